@@ -39,6 +39,16 @@ fn the_pages_that_are_only_pictures_are_named() {
 }
 
 #[test]
+fn a_long_line_at_the_edge_does_not_make_a_scan_pass_for_text() {
+    let header = "Case 1:24-cv-01234 Document 7 Filed on March 15, 2024 Page 1 of 1";
+    check_warning(
+        &pdf_of(&[&format!("q 400 0 0 500 100 100 cm /I Do Q {}", pdf_latin(50, 780, header))], &[0], ""),
+        &format!("1: --- page 1 (picture) ---\n2: {header}\n3: "),
+        "Pages that are only pictures, such as scans: 1. To see one, pass its `page` with `as_image`.",
+    );
+}
+
+#[test]
 fn a_letter_that_its_font_does_not_name_is_marked() {
     let fonts = "/T<</Subtype/Type1/BaseFont/Odd/FirstChar 1/LastChar 1/Widths[500]/Encoding<</Differences[1/g7]>>>>";
     let content = r"BT /L 10 Tf 50 700 Td (5 ) Tj /T 10 Tf (\001) Tj /L 10 Tf (g) Tj ET";

@@ -112,7 +112,7 @@ fn words_are_parted_by_the_widths_that_the_file_gives_to_a_font_that_it_lacks() 
 
 #[test]
 fn an_exponent_does_not_become_a_digit() {
-    check("BT /L 10 Tf 50 700 Td (10) Tj /L 7 Tf 4 Ts (6) Tj ET", &["10^6"]);
+    check("BT /L 10 Tf 50 700 Td (10) Tj /L 7 Tf 4 Ts (6) Tj ET", &["10<sup>6</sup>"]);
 }
 
 #[test]
@@ -225,6 +225,26 @@ fn entries_with_no_rule_between_them_are_rows() {
 #[test]
 fn a_rule_parts_numbers_that_almost_touch() {
     check(&(grid(&[715, 695]) + "BT /L 10 Tf 177.8 700 Td [(500) -100 (70)] TJ ET"), &["| 500 | 70 |"]);
+}
+
+#[test]
+fn the_stripes_of_a_gradient_are_no_rules() {
+    let stripes = String::from_iter((50..190).step_by(2).map(|left| format!("{left} 695 2 20 re f\n")));
+    check(
+        &(grid(&[716, 694]) + &stripes + &cells(&[["Our aim for the year", "500", ""]])),
+        &["| Our aim for the year | 500 |"],
+    );
+}
+
+#[test]
+fn a_squeezed_line_keeps_its_word_gaps() {
+    check("BT /F 12 Tf -2.4 Tc 50 700 Td [<C0ACC804AC1CD3B8> -280 <ACC4D68DC218B9BD>] TJ ET", &["사전개편 계획수립"]);
+}
+
+#[test]
+fn figures_in_one_cell_are_parted_by_a_tab() {
+    let row = cells(&[["500", "Rent", ""]]) + &pdf_latin(100, 700, "000");
+    check(&(grid(&[715, 695]) + &row), &["| 500\t000 | Rent |"]);
 }
 
 #[test]

@@ -11,7 +11,9 @@ const MIN_CELL_GAP: f64 = 1.5;
 const MAX_ROW_DISTANCE: f64 = 3.0;
 /// A table goes on over this many lines that have only one cell, as where a cell's text is wrapped.
 const MAX_LINES_WITHIN_TABLE: usize = 3;
-const MAX_LINE_DISTANCE: f64 = 1.9;
+/// The lines of a paragraph may be this far apart, and up to the second number if no two lines are nearer.
+const LINE_DISTANCE: f64 = 1.9;
+const MAX_LINE_DISTANCE: f64 = 2.6;
 /// A narrower line is taken to end on purpose.
 const MIN_WRAPPED_WIDTH: f64 = 12.0;
 const MAX_INDENT: f64 = 4.0;
@@ -62,7 +64,12 @@ fn paragraphs(mut lines: Vec<Fragment>, margin: f64) -> Vec<Paragraph> {
     for line in &mut lines {
         line.text = in_logical_order(std::mem::take(&mut line.text));
     }
-    let groups = Vec::from_iter(lines.chunk_by(|line, next| wraps_into(line, next, margin)));
+    let distance = |line: &Fragment, next: &Fragment| (next.baseline - line.baseline) / line.size;
+    let nearest = lines.windows(2).map(|pair| distance(&pair[0], &pair[1])).fold(MAX_LINE_DISTANCE, f64::min);
+    let max_distance = (1.1 * nearest).clamp(LINE_DISTANCE, MAX_LINE_DISTANCE);
+    let groups = Vec::from_iter(
+        lines.chunk_by(|line, next| distance(line, next) <= max_distance && wraps_into(line, next, margin)),
+    );
     let wrapped_lines = || groups.iter().flat_map(|group| &group[..group.len() - 1]);
     // Some programs draw the space at which a line wraps. In their files, a line without one ends within a word.
     let with_space = wrapped_lines().filter(|line| line.ends_in_space).count();
@@ -83,11 +90,10 @@ fn wraps_into(line: &Fragment, next: &Fragment, margin: f64) -> bool {
     let last_word = line.text.rsplit(' ').next().unwrap_or_default();
     let next_word = next.text.split(' ').next().unwrap_or_default();
     let is_alike = (0.9..1.1).contains(&(next.size / line.size));
-    let is_near = next.baseline - line.baseline <= MAX_LINE_DISTANCE * line.size;
     let has_marker = is_marker(line.text.split(' ').next().unwrap_or_default());
     let max_indent = if has_marker { MAX_INDENT } else { 0.5 };
     let is_aligned = (-MAX_INDENT..max_indent).contains(&((next.left - line.left) / line.size));
-    if !is_alike || !is_near || !is_aligned || line.width() < MIN_WRAPPED_WIDTH * line.size {
+    if !is_alike || !is_aligned || line.width() < MIN_WRAPPED_WIDTH * line.size {
         return false;
     }
     let chars = line.text.chars().count();

@@ -41,6 +41,7 @@ pub struct Letter {
 
 #[derive(Default)]
 pub struct Drawing {
+    pub height: f64,
     /// They are in the order in which they are drawn.
     pub letters: Vec<Letter>,
     pub lines: Vec<Line>,
@@ -103,7 +104,7 @@ impl<'a> Interpreter<'a> {
         let shown = transform.transform_rect_bbox(page.intersected_crop_box().to_kurbo());
         let mut context = Context::new(transform, shown, &self.cache, page.xref(), settings);
         let mut recorder = Recorder {
-            drawing: Drawing::default(),
+            drawing: Drawing { height: shown.height(), ..Drawing::default() },
             embedded_letters: &mut self.embedded_letters,
             paper: transform.transform_rect_bbox(page.media_box().to_kurbo()),
             open_spans: Vec::new(),

@@ -15,8 +15,8 @@ const MIN_SPACED_LETTERS: usize = 5;
 const MAX_SPACING_BETWEEN_SPACES: f64 = 0.24;
 /// A letter that starts further back than this, from the end of the one before it, does not follow that one.
 const MAX_OVERLAP: f64 = 0.5;
-/// Digits are not kerned, so two that overlap by more belong to different numbers.
-const MAX_DIGIT_OVERLAP: f64 = 0.17;
+/// Two digits that overlap by more belong to different numbers. Text that is squeezed to fit its line comes near this.
+const MAX_DIGIT_OVERLAP: f64 = 0.3;
 /// Text is on the same line if its baseline is this near, as that of a superscript is.
 const MAX_BASELINE_SHIFT: f64 = 0.55;
 /// A letter that is drawn again this near to itself only looks bolder.
@@ -181,16 +181,16 @@ impl Mark {
         if (0.85..1.18).contains(&(self.letter.size / next.letter.size)) { MAX_BASELINE_SHIFT } else { 0.9 }
     }
 
-    /// Whether the next letter is an exponent or an index that would be taken for more digits of a number.
-    fn sign_before(&self, next: &Self) -> Option<char> {
+    /// The tag for the next letter, if it starts an exponent or an index that would pass for more digits of a number.
+    fn tag_before(&self, next: &Self) -> Option<&'static str> {
         let (base, script) = (&self.letter, &next.letter);
         let is_numeral = script.character.is_ascii_digit() || matches!(script.character, '-' | '−' | '+');
         if !base.character.is_ascii_digit() || !is_numeral || script.size > 0.85 * base.size {
             return None;
         }
         match (base.origin.y - script.origin.y) / base.size {
-            0.15.. => Some('^'),
-            ..-0.08 => Some('_'),
+            0.15.. => Some("sup"),
+            ..-0.08 => Some("sub"),
             _ => None,
         }
     }
@@ -209,23 +209,51 @@ fn letter_spacing(marks: &[Mark], has_drawn_spaces: bool) -> f64 {
     if is_spacing { narrowest } else { 0.0 }
 }
 
+/// How far most letters overlap, in a line that is squeezed to fit. Its word gaps are that much narrower.
+fn squeeze(run: &[Mark]) -> f64 {
+    let mut gaps = Vec::from_iter(run.windows(2).map(|pair| pair[0].gap_before(&pair[1])));
+    if gaps.len() < MIN_SPACED_LETTERS {
+        return 0.0;
+    }
+    let (_, usual, _) = gaps.select_nth_unstable_by(run.len() / 2, f64::total_cmp);
+    (-*usual).clamp(0.0, MIN_WORD_GAP - 0.03)
+}
+
 fn text_of(run: &[Mark]) -> String {
+    let squeeze = squeeze(run);
     let has_drawn_spaces = run.iter().any(|mark| mark.space.is_some());
     let mut text = String::with_capacity(run.len() * 2);
     for between_spaces in run.split_inclusive(|mark| mark.space.is_some()) {
         if !text.is_empty() {
             text.push(' ');
         }
-        let min_word_gap = letter_spacing(between_spaces, has_drawn_spaces) + MIN_WORD_GAP;
-        for (index, mark) in between_spaces.iter().enumerate() {
-            text.push(mark.letter.character);
-            text.extend(mark.accent);
-            if let Some(next) = between_spaces.get(index + 1) {
-                text.extend(if mark.gap_before(next) > min_word_gap { Some(' ') } else { mark.sign_before(next) });
+        let min_word_gap = letter_spacing(between_spaces, has_drawn_spaces) + MIN_WORD_GAP - squeeze;
+        for (index, word) in between_spaces.chunk_by(|mark, next| mark.gap_before(next) <= min_word_gap).enumerate() {
+            if index > 0 {
+                text.push(' ');
             }
+            push_word(word, &mut text);
         }
     }
     text
+}
+
+fn push_word(word: &[Mark], text: &mut String) {
+    let mut previous: Option<&Mark> = None;
+    for of_one_size in word.chunk_by(|mark, next| (mark.letter.size - next.letter.size).abs() < 0.1) {
+        let tag = previous.and_then(|previous| previous.tag_before(&of_one_size[0]));
+        if let Some(tag) = tag {
+            text.extend(["<", tag, ">"]);
+        }
+        for mark in of_one_size {
+            text.push(mark.letter.character);
+            text.extend(mark.accent);
+        }
+        if let Some(tag) = tag {
+            text.extend(["</", tag, ">"]);
+        }
+        previous = of_one_size.last();
+    }
 }
 
 impl Fragment {
@@ -273,7 +301,10 @@ impl Fragment {
     pub fn append(&mut self, next: Self) {
         let is_touching = (-MIN_WORD_GAP..=MIN_WORD_GAP).contains(&self.gap_before(&next));
         let is_alike = (self.baseline - next.baseline).abs() < MIN_WORD_GAP * self.size;
-        if self.ends_in_space || !is_touching || !is_alike {
+        if self.gap_before(&next) >= 1.0 && self.text.ends_with(char::is_numeric) && next.is_numeric() {
+            // Figures in one cell must not pass for a single number with spaces in it.
+            self.text.push('\t');
+        } else if self.ends_in_space || !is_touching || !is_alike {
             self.text.push(' ');
         }
         if next.width() > self.width() {

@@ -28,8 +28,8 @@ use drawing::{Drawing, Interpreter};
 pub use page_image::render;
 
 const NAMED_PAGES: usize = 10;
-/// Pictures that cover this much of a page, under no more text than a scanner's stamp, are a scan.
-const SCAN_COVERAGE: f64 = 0.8;
+/// Pictures that cover this much of a page, with no more text than a scanner's stamp, are what the page says.
+const SCAN_COVERAGE: f64 = 0.3;
 const MAX_STAMP_LETTERS: usize = 40;
 /// A paragraph is a heading of the first, second or third level if its letters are this much larger than the body's.
 const HEADING_SCALES: [f64; 3] = [1.6, 1.3, 1.15];
@@ -111,9 +111,11 @@ fn catalog(pdf: &Pdf) -> Dict<'_> {
 
 /// Whether what a page says can only be had by looking at it.
 fn is_picture(drawing: &Drawing) -> bool {
-    let letters = drawing.known_letters();
-    let is_scan = drawing.picture_coverage >= SCAN_COVERAGE && letters <= MAX_STAMP_LETTERS;
-    is_scan || drawing.is_mostly_unknown() || (letters == 0 && drawing.has_graphics)
+    // A fax machine, a court or a browser adds a line at the top or the foot, of any length.
+    let body = drawing.height * 0.1..drawing.height * 0.9;
+    let letters_in_body = || drawing.letters.iter().filter(|letter| body.contains(&letter.origin.y)).count();
+    let is_scan = drawing.picture_coverage >= SCAN_COVERAGE && letters_in_body() <= MAX_STAMP_LETTERS;
+    is_scan || drawing.is_mostly_unknown() || (drawing.has_graphics && drawing.known_letters() == 0)
 }
 
 /// `scale` is the size of the paragraph's letters over that of the body's. A level of 0 is no heading.

@@ -54,7 +54,8 @@ impl Rules {
                 vertical.push(Rule { at: bounds.x0, from: bounds.y0, to: bounds.y1 });
             }
         }
-        let rules = Self { horizontal: merged(horizontal), vertical: merged(vertical) };
+        let rules =
+            Self { horizontal: merged(without_shading(horizontal)), vertical: merged(without_shading(vertical)) };
         if rules.horizontal.len().max(rules.vertical.len()) > MAX_RULES { Self::default() } else { rules }
     }
 
@@ -117,6 +118,14 @@ fn edge_before(rules: &[Rule], position: f64, across: f64) -> usize {
     let before = &rules[..rules.partition_point(|rule| rule.at <= position)];
     let edge = before.iter().rfind(|rule| rule.covers(across));
     edge.map_or(0, |edge| before.partition_point(|rule| rule.at <= edge.at))
+}
+
+/// Hancom paints a gradient as thin stripes side by side, which would part the words on it.
+fn without_shading(mut rules: Vec<Rule>) -> Vec<Rule> {
+    let extent = |rule: &Rule| (rule.from.round() as i64, rule.to.round() as i64);
+    rules.sort_by(|one, other| extent(one).cmp(&extent(other)).then(one.at.total_cmp(&other.at)));
+    let runs = rules.chunk_by(|one, next| extent(one) == extent(next) && next.at - one.at <= 2.0 * TOLERANCE);
+    runs.filter(|run| run[run.len() - 1].at - run[0].at <= 3.0 * TOLERANCE).flatten().copied().collect()
 }
 
 /// Joins the rules that continue each other, since many programs draw each side of each cell.
