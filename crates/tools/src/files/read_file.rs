@@ -74,7 +74,7 @@ struct RequestedLines {
 /// What a file turns out to give.
 enum Content {
     Lines(FilePage),
-    Image(Box<PendingImage>),
+    Image(PendingImage),
 }
 
 /// An image that is made only once it is known how many share the result.
@@ -199,14 +199,7 @@ impl ReadFile {
         let start = read_start(&file).map_err(&failed)?;
         let bytes = metadata.len();
         let image = |file, page, lines| {
-            Content::Image(Box::new(PendingImage {
-                given: given.clone(),
-                path: path.clone(),
-                file,
-                bytes,
-                page,
-                lines,
-            }))
+            Content::Image(PendingImage { given: given.clone(), path: path.clone(), file, bytes, page, lines })
         };
         let container = Container::of(&start);
         if self.as_image && container == Some(Container::Pdf) {
