@@ -19,3 +19,9 @@ pub enum Format {
     Zip,
     Ipynb,
 }
+
+impl Format {
+    pub fn is_workbook(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Xlsb | Self::Xls | Self::Ods)
+    }
+}

@@ -11,6 +11,7 @@ mod limits;
 mod protocol;
 mod reader;
 mod refusal;
+mod sheet_view;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -37,6 +38,7 @@ pub use format::Format;
 pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
+pub use sheet_view::{SheetRange, SheetView};
 
 /// This many readers run at once. The number is small, since each may take its whole memory cap.
 const MAX_READERS: usize = 4;
@@ -69,6 +71,7 @@ pub struct DocumentReader<'a> {
     deadline: Instant,
     /// The encoding that the caller named, if any.
     charset: Option<Charset>,
+    sheets: SheetView,
 }
 
 impl Documents {
@@ -85,11 +88,15 @@ impl Documents {
 
     /// Must be called on a blocking thread of the runtime. After the deadline, only what is cached is given.
     pub fn until(&self, deadline: Instant, charset: Option<Charset>) -> DocumentReader<'_> {
-        DocumentReader { documents: self, runtime: Handle::current(), deadline, charset }
+        DocumentReader { documents: self, runtime: Handle::current(), deadline, charset, sheets: SheetView::default() }
     }
 }
 
 impl DocumentReader<'_> {
+    pub fn with_sheets(self, sheets: SheetView) -> Self {
+        Self { sheets, ..self }
+    }
+
     /// Reads the document that is in the first `bytes` bytes of a file.
     pub fn document(
         &self,
@@ -97,12 +104,14 @@ impl DocumentReader<'_> {
         bytes: u64,
         container: Container,
     ) -> Result<Document, DocumentError> {
-        let document = self.text(&mut file, bytes, Job::Document { container, names: None })?;
+        // A PDF has no sheets, so its reads and its searches share one text.
+        let sheets = if container == Container::Pdf { SheetView::default() } else { self.sheets.clone() };
+        let document = self.text(&mut file, bytes, Job::Document { container, names: None, sheets: sheets.clone() })?;
         // A ZIP's names that are not UTF-8 are in the code page of the computer that made the archive, which is most
         // likely this one's.
         let charset = self.charset.unwrap_or_else(onputer_process::system_charset);
         if document.facts.needs_encoding && charset != Charset::default() {
-            return self.text(file, bytes, Job::Document { container, names: Some(charset.to_string()) });
+            return self.text(file, bytes, Job::Document { container, names: Some(charset.to_string()), sheets });
         }
         Ok(document)
     }

@@ -7,7 +7,7 @@ use onputer_base::text::{Container, Parts};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Format, Refusal};
+use crate::{Format, Refusal, SheetView};
 
 pub const READER_FLAG: &str = "--read-document";
 /// The name of a PDF's page that has little or no text, and has to be looked at.
@@ -19,6 +19,7 @@ pub enum Job {
     Document {
         container: Container,
         names: Option<String>,
+        sheets: SheetView,
     },
     Notebook,
     /// The image that is sent has fewer than `max_bytes`.

@@ -42,6 +42,9 @@ pub enum Refusal {
     TooCostly,
     #[error("takes more than {} seconds to read; ask the user for a smaller part of it", TIME_LIMIT.as_secs())]
     TooSlow,
+    /// What was asked of the file does not fit it.
+    #[error("{0}")]
+    Argument(String),
 }
 
 impl Refusal {
@@ -89,6 +92,7 @@ impl Coded for DocumentError {
             Self::Refused(Refusal::Unsupported { .. }) => ErrorCode::UnsupportedFormat,
             Self::Refused(Refusal::UnpacksTooLarge { .. } | Refusal::TooManyPixels { .. }) => ErrorCode::FileTooLarge,
             Self::Refused(Refusal::TooCostly | Refusal::TooSlow) => ErrorCode::TooCostly,
+            Self::Refused(Refusal::Argument(_)) => ErrorCode::InvalidArgument,
             Self::OutOfTime => ErrorCode::OutOfTime,
             Self::Io(_) => ErrorCode::IoError,
         }

@@ -29,7 +29,7 @@ fn a_match_names_its_page_or_sheet_and_has_the_line_that_read_file_gives() {
         assert_eq!(pick(&found, &["matches", "skipped_paths", "hint"]), json!([expected, skipped, null]));
         assert_eq!(found["hashes"]["a.pdf"], hash);
     }
-    assert_eq!(server.read_lines(json!({"path": "b.xlsx:4-4"})), "4: | | 위약금 |");
+    assert_eq!(server.read_lines(json!({"path": "b.xlsx:4-4"})), "4: row 70 | | 위약금 |");
     assert_eq!(server.call("search_files", json!({"query": "위약금", "mode": "files"}))["total_files"], 4);
     assert_eq!(
         server.text("search_files", json!({"query": "위약금", "glob": "[ab].*"})),

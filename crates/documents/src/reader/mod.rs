@@ -6,6 +6,7 @@ mod drawings;
 mod hancom;
 mod hwpx;
 mod identify;
+mod marks;
 mod markup;
 mod notebook;
 mod numbering;
@@ -17,6 +18,7 @@ mod picture;
 mod sheets;
 mod text;
 mod word;
+mod workbook;
 mod writer;
 
 use std::fmt::Display;
@@ -29,7 +31,7 @@ use onputer_base::platform;
 
 use crate::limits::MAX_MEMORY_BYTES;
 use crate::protocol::{self, Job, READER_FLAG};
-use crate::{Format, Refusal};
+use crate::{Format, Refusal, SheetView};
 use writer::Writer;
 
 /// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
@@ -54,10 +56,11 @@ fn serve(job: Job) -> io::Result<()> {
     bytes.shrink_to_fit();
     let stdout = io::stdout().lock();
     match job {
-        Job::Document { container, names } => {
-            protocol::write(text::of_document(&bytes, container, names.and_then(|label| label.try_into().ok())), stdout)
+        Job::Document { container, names, sheets } => {
+            let names = names.and_then(|label| label.try_into().ok());
+            protocol::write(text::of_document(&bytes, container, names, &sheets), stdout)
         }
-        Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None), stdout),
+        Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None, &SheetView::default()), stdout),
         Job::Image { max_bytes } => {
             protocol::write(unless_it_panics("image", || picture::fit(bytes, max_bytes)), stdout)
         }

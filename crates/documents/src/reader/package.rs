@@ -33,15 +33,22 @@ impl<'a> Package<'a> {
         Ok(Self { archive, entries })
     }
 
-    /// Gives `read` a part as a stream of UTF-8, for one that may be too large to hold.
-    pub fn stream<T>(&self, name: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> io::Result<T> {
+    /// Gives `read` a part as a stream, for one that may be too large to hold.
+    pub fn stream_bytes<T>(&self, name: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> io::Result<T> {
         let Some(index) = self.entries.get(&folded(name)) else {
             return Err(io::Error::new(io::ErrorKind::NotFound, format!("it has no {name}")));
         };
         // A copy shares the directory, and has a position of its own.
         let mut archive = self.archive.clone();
-        let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(archive.by_index(*index)?);
-        read(&mut BufReader::with_capacity(STREAM_BUFFER_BYTES, decoded))
+        read(&mut BufReader::with_capacity(STREAM_BUFFER_BYTES, archive.by_index(*index)?))
+    }
+
+    /// As `stream_bytes`, for a part that is text. It comes as UTF-8.
+    pub fn stream<T>(&self, name: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> io::Result<T> {
+        self.stream_bytes(name, |bytes| {
+            let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
+            read(&mut BufReader::with_capacity(STREAM_BUFFER_BYTES, decoded))
+        })
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -1,189 +1,193 @@
-//! Spreadsheets, a row to a line. A cell shows its stored value, not its display format, except that dates are dates.
+//! The text of a workbook: a line for each row, with its cells as a person sees them.
 
-use std::collections::BTreeMap;
-use std::io::Cursor;
-use std::mem;
+use std::collections::{BTreeMap, BTreeSet};
 
-use calamine::{
-    Data, Error, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, Xlsb, Xlsx,
-};
-use onputer_base::text::PartKind;
+use super::Writer;
+use super::marks::Mark;
+use super::workbook::address::{Area, column_name};
+use super::workbook::{Cell, Cut, MAX_CELLS, Row, Sheet, Value, Workbook};
+use super::writer::MAX_EMPTY_CELLS;
+use crate::{Format, Refusal, SheetRange, SheetView};
 
-use super::{Writer, markup};
-use crate::{Format, Refusal};
-
-type Source<'a> = Cursor<&'a [u8]>;
-/// A row and a column, counted from 0.
-type Position = (u32, u32);
-
-/// Excel keeps this many digits, so that 0.1 + 0.2 shows as 0.3.
-const SIGNIFICANT_DIGITS: usize = 15;
-const SECONDS_IN_A_DAY: f64 = 86_400.0;
-
-pub fn is_xls(bytes: &[u8]) -> bool {
-    matches!(Xls::new(Cursor::new(bytes)), Ok(_) | Err(XlsError::Password))
-}
-
-pub fn write(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Refusal> {
-    write_workbook(bytes, format, writer).map_err(|error| match error {
-        Error::Xls(XlsError::Password) | Error::Ods(OdsError::Password) => Refusal::password(format),
-        cause => Refusal::damaged(format, cause),
-    })
-}
-
-fn write_workbook(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Error> {
-    let source = Cursor::new(bytes);
-    let mut workbook = match format {
-        Format::Xls => Sheets::Xls(Xls::new(source)?),
-        Format::Xlsb => Sheets::Xlsb(Xlsb::new(source)?),
-        Format::Ods => Sheets::Ods(Ods::new(source)?),
-        _ => Sheets::Xlsx(Xlsx::new(source)?),
+pub fn write(bytes: &[u8], format: Format, view: &SheetView, writer: &mut Writer) -> Result<(), Refusal> {
+    let mut workbook = Workbook::open(bytes, format)?;
+    let (indexes, area) = match view {
+        SheetView::Grid { range: Some(range), .. } => {
+            let (index, area) = resolve(range, &workbook)?;
+            (index..index + 1, area)
+        }
+        _ => (0..workbook.sheets.len(), Area::WHOLE_SHEET),
     };
-    // A program that cannot calculate stores 0 for each formula, and asks Excel to do it.
-    let settings = if format == Format::Xlsx { markup::part(bytes, "xl/workbook.xml")? } else { String::new() };
-    let is_uncalculated = settings.contains(r#"fullCalcOnLoad="1""#);
-    for (sheet, number) in workbook.sheets_metadata().to_vec().into_iter().zip(1..) {
+    let is_alone = indexes.len() == 1;
+    for index in indexes {
         if writer.must_stop() {
             break;
         }
-        let remark = if sheet.visible == SheetVisible::Visible { "" } else { ", hidden" };
-        writer.begin(PartKind::Sheet, Some(&format!("{}{remark}", sheet.name)));
-        if sheet.typ != SheetType::WorkSheet {
-            continue;
+        let listed = &workbook.sheets[index];
+        let number = index + 1;
+        writer.begin_sheet(number, &format!("{}{}", listed.name, if listed.is_hidden { ", hidden" } else { "" }));
+        let sheet = workbook.read(index, area, writer.deadline());
+        let last_row = sheet.rows.last().map_or(0, |row| row.number);
+        match &sheet.cut {
+            None => {}
+            Some(Cut::Damaged(cause)) if is_alone && sheet.rows.is_empty() => {
+                return Err(Refusal::damaged(format, cause));
+            }
+            Some(Cut::Damaged(_)) => {
+                writer.gap(format!("Sheet {number} is damaged, and some or all of it is left out."))
+            }
+            Some(Cut::OutOfTime) => writer.stop_for_lack_of_time(),
+            Some(Cut::TooManyCells) => writer.gap(format!(
+                "Sheet {number} has over {} million cells, and is read to row {last_row}; `range` reads the rest.",
+                MAX_CELLS / 1_000_000
+            )),
         }
-        let mut rows = Rows { writer, row: 0, cells: Vec::new() };
-        let read = match &mut workbook {
-            Sheets::Xlsx(workbook) => stream_cells(workbook, &sheet.name, is_uncalculated, &mut rows),
-            workbook => load_cells(workbook, &sheet.name, &mut rows),
-        };
-        rows.end_row();
-        match read {
-            Ok(()) => {}
-            Err(error) if workbook.sheets_metadata().len() == 1 => return Err(error),
-            Err(_) => writer.gap(format!("Sheet {number} is damaged, and some or all of it is left out.")),
-        }
+        SheetText { sheet: &sheet, area, view }.write(writer);
     }
     Ok(())
 }
 
-/// Reads a sheet cell by cell. The library's other way fills a rectangle, which one far cell makes huge.
-fn stream_cells(
-    workbook: &mut Xlsx<Source<'_>>,
-    sheet: &str,
-    is_uncalculated: bool,
-    rows: &mut Rows<'_>,
-) -> Result<(), Error> {
-    let mut cells = workbook.worksheet_cells_reader(sheet)?;
-    while let Some(cell) = cells.next_cell_with_formula()? {
-        if rows.writer.must_stop() {
-            break;
-        }
-        match (cell.value.into(), cell.formula) {
-            (Data::Empty, Some(formula)) => rows.add(cell.pos, text_of_formula(&formula)),
-            (Data::Float(0.0), Some(formula)) if is_uncalculated => rows.add(cell.pos, text_of_formula(&formula)),
-            (value, _) => rows.add(cell.pos, text_of(&value)),
-        }
+/// The index of a range's sheet, and its cells.
+fn resolve(range: &SheetRange, workbook: &Workbook<'_>) -> Result<(usize, Area), Refusal> {
+    let text = range.text.trim().trim_start_matches('=');
+    // A sheet may have a name such as Q1, which is an address too.
+    if let Some(index) = workbook.find(&unquoted(text)) {
+        return Ok((index, Area::WHOLE_SHEET));
     }
-    Ok(())
-}
-
-fn load_cells(workbook: &mut Sheets<Source<'_>>, sheet: &str, rows: &mut Rows<'_>) -> Result<(), Error> {
-    let values = workbook.worksheet_range(sheet)?;
-    let formulas = workbook.worksheet_formula(sheet)?;
-    let position = |start: Option<Position>, row: usize, column: usize| {
-        let (top, left) = start.unwrap_or_default();
-        (top + row as u32, left + column as u32)
+    let (index, cells) = match text.rsplit_once('!') {
+        Some((name, cells)) => (workbook.find(&unquoted(name)).ok_or_else(|| workbook.no_such_sheet(name))?, cells),
+        None if Area::parse(text).is_none() => return Err(workbook.no_such_sheet(text)),
+        None => (range.default_sheet.map_or(workbook.first_visible(), |number| number - 1), text),
     };
-    let mut unsolved = BTreeMap::new();
-    for (row, column, formula) in formulas.used_cells() {
-        let at = position(formulas.start(), row, column);
-        if values.get_value(at).is_none_or(|value| *value == Data::Empty) {
-            unsolved.insert(at, text_of_formula(formula));
-        }
+    if index >= workbook.sheets.len() {
+        return Err(workbook.no_such_sheet(&(index + 1).to_string()));
     }
-    for (row, column, value) in values.used_cells() {
-        let at = position(values.start(), row, column);
-        while let Some(earlier) = unsolved.first_entry().filter(|entry| *entry.key() < at) {
-            let (at, formula) = earlier.remove_entry();
-            rows.add(at, formula);
-        }
-        rows.add(at, text_of(value));
-    }
-    for (at, formula) in unsolved {
-        rows.add(at, formula);
-    }
-    Ok(())
-}
-
-/// Gathers cells, which come in order, into rows.
-struct Rows<'a> {
-    writer: &'a mut Writer,
-    row: u32,
-    cells: Vec<(usize, String)>,
-}
-
-impl Rows<'_> {
-    fn add(&mut self, (row, column): Position, text: String) {
-        if row != self.row {
-            self.end_row();
-            self.row = row;
-        }
-        if !text.trim().is_empty() {
-            self.cells.push((column as usize, text));
-        }
-    }
-
-    fn end_row(&mut self) {
-        if !self.cells.is_empty() {
-            self.writer.sheet_row(self.row as usize + 1, mem::take(&mut self.cells));
-        }
+    match Area::parse(cells) {
+        Some(area) => Ok((index, area)),
+        None => Err(Refusal::Argument(format!("has no cells {cells:?}; write them as in A20:G30, 20:30 or B:D"))),
     }
 }
 
-/// ODS starts a formula with `of:=`, and Excel with nothing.
-fn text_of_formula(formula: &str) -> String {
-    format!("={}", formula.trim_start_matches("of:").trim_start_matches('='))
+fn unquoted(name: &str) -> String {
+    match name.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Some(quoted) => quoted.replace("''", "'"),
+        None => name.to_owned(),
+    }
 }
 
-fn text_of(value: &Data) -> String {
-    match value {
-        Data::Float(number) if number.fract() != 0.0 => {
-            let rounded = format!("{number:.*e}", SIGNIFICANT_DIGITS - 1);
-            rounded.parse().unwrap_or(*number).to_string()
+struct SheetText<'a> {
+    sheet: &'a Sheet,
+    area: Area,
+    view: &'a SheetView,
+}
+
+impl SheetText<'_> {
+    fn write(&self, writer: &mut Writer) {
+        let sheet = self.sheet;
+        if !sheet.rows.is_empty() {
+            self.write_column_letters(writer);
         }
-        Data::Bool(true) => "TRUE".to_owned(),
-        Data::Bool(false) => "FALSE".to_owned(),
-        Data::DateTime(time) => text_of_time(time),
-        Data::DateTimeIso(time) => time.trim_end_matches("T00:00:00").replace('T', " "),
-        Data::DurationIso(span) => match span.parse::<jiff::SignedDuration>() {
-            Ok(span) => clock(span.as_secs()),
-            Err(_) => span.clone(),
-        },
-        Data::Int(_) | Data::Float(_) | Data::String(_) | Data::Error(_) | Data::Empty => value.to_string(),
+        for row in &sheet.rows {
+            let mut label = if self.is_grid() { format!("row {} ", row.number) } else { String::new() };
+            if sheet.is_row_hidden(row.number) {
+                label += "(hidden) ";
+            }
+            writer.sheet_row(&label, Some(row.number as usize), self.cells_of(row));
+        }
+        if !sheet.comments.is_empty() {
+            writer.marker("comments");
+        }
+        for comment in &sheet.comments {
+            writer.table_row([comment.cell.to_string(), comment.text.clone()].into_iter().enumerate());
+        }
+        if self.area == Area::WHOLE_SHEET {
+            writer.aside("text boxes and charts", &sheet.drawings.join("\n"));
+            writer.aside("header and footer", &sheet.headers.join("\n"));
+        }
+    }
+
+    fn is_grid(&self) -> bool {
+        matches!(self.view, SheetView::Grid { .. })
+    }
+
+    /// A column's place in its line, counted from 0.
+    fn place_of(&self, column: u32) -> usize {
+        (column - self.area.first.column) as usize
+    }
+
+    fn write_column_letters(&self, writer: &mut Writer) {
+        if !self.is_grid() {
+            return writer.verbatim("\n");
+        }
+        let used: BTreeSet<_> = self.sheet.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.column).collect();
+        let mut letters = Vec::new();
+        let mut next = self.area.first.column;
+        for column in used {
+            if (column - next) as usize > MAX_EMPTY_CELLS {
+                next = column;
+            }
+            for lettered in next..=column {
+                let remark = if self.sheet.is_column_hidden(lettered) { " (hidden)" } else { "" };
+                letters.push(format!("{}{remark}", column_name(lettered)));
+            }
+            next = column + 1;
+        }
+        writer.sheet_row("columns ", None, letters);
+    }
+
+    /// The texts of a row's cells, with an empty one for each that is skipped. After a wide gap, a cell says where it is.
+    fn cells_of(&self, row: &Row) -> Vec<String> {
+        let mut by_column = BTreeMap::new();
+        for cell in &row.cells {
+            by_column.insert(cell.column, self.text_of(cell, row.number));
+        }
+        for merge in self.sheet.merges_from(row.number).iter().filter(|merge| self.area.contains(merge.first)) {
+            *by_column.entry(merge.first.column).or_default() += &format!(" [merged {merge}]");
+        }
+        let mut texts = Vec::new();
+        let mut next_place = 0;
+        for (column, text) in by_column {
+            let skipped = self.place_of(column) - next_place;
+            if skipped > MAX_EMPTY_CELLS {
+                texts.push(format!("[column {}] {}", column_name(column), text.trim()));
+            } else {
+                texts.resize(texts.len() + skipped, String::new());
+                texts.push(text);
+            }
+            next_place = self.place_of(column) + 1;
+        }
+        texts
+    }
+
+    fn text_of(&self, cell: &Cell, row: u32) -> String {
+        let shown = cell.shown(row);
+        let details = match self.view {
+            SheetView::Grid { formulas: false, .. } => None,
+            _ => self.details_of(cell, row, &shown),
+        };
+        let text = if cell.format.is_struck && !shown.trim().is_empty() { Mark::Struck.around(&shown) } else { shown };
+        match details {
+            Some(details) => format!("{text} [{details}]"),
+            None => text,
+        }
+    }
+
+    /// A cell's formula, and its stored value where that differs from what it shows.
+    fn details_of(&self, cell: &Cell, row: u32, shown: &str) -> Option<String> {
+        let stored = match &cell.value {
+            Value::Empty => return None,
+            Value::Number(number) => Some(cell.format.stored_number(*number)).filter(|stored| stored != shown),
+            // SUM passes over a number that is typed as text, which is a common cause of a wrong total.
+            Value::Text(text) if self.is_grid() && looks_like_a_number(text) => Some("text".to_owned()),
+            Value::Text(_) | Value::Bool(_) | Value::Error(_) => None,
+        };
+        match (cell.formula_text(row), stored) {
+            (Some(formula), Some(stored)) => Some(format!("{formula} → {stored}")),
+            (formula, stored) => formula.or(stored),
+        }
     }
 }
 
-fn text_of_time(time: &ExcelDateTime) -> String {
-    /// The day after 9999-12-31.
-    const END_OF_DATES: f64 = 2_958_466.0;
-    let days = time.as_f64();
-    if time.is_duration() || (0.0..1.0).contains(&days) {
-        return clock((days * SECONDS_IN_A_DAY).round() as i64);
-    }
-    if !(1.0..END_OF_DATES).contains(&days) {
-        return days.to_string();
-    }
-    // A time that a formula has worked out is often a hair below the second that Excel shows.
-    let (year, month, day, ..) = time.to_ymd_hms_milli();
-    let date = format!("{year}-{month:02}-{day:02}");
-    match (days.fract() * SECONDS_IN_A_DAY).round().min(SECONDS_IN_A_DAY - 1.0) as i64 {
-        0 => date,
-        seconds => format!("{date} {}", clock(seconds)),
-    }
-}
-
-fn clock(seconds: i64) -> String {
-    let sign = if seconds < 0 { "-" } else { "" };
-    let seconds = seconds.unsigned_abs();
-    format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+fn looks_like_a_number(text: &str) -> bool {
+    text.trim().replace(',', "").parse::<f64>().is_ok_and(f64::is_finite)
 }

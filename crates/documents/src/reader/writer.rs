@@ -6,20 +6,18 @@ use std::time::Instant;
 use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 use unicode_normalization::UnicodeNormalization;
 
+use super::workbook::address::column_name;
 use crate::limits::{MAX_TEXT_BYTES, WORK_TIME};
 use crate::{DocumentFacts, Format};
 
-/// A wider gap in a row, or a longer one between rows, is marked instead of being filled.
-const MAX_EMPTY_CELLS: usize = 8;
-const MAX_EMPTY_ROWS: usize = 2;
+/// A wider gap in a row is marked instead of being filled.
+pub const MAX_EMPTY_CELLS: usize = 8;
 const MAX_NAME_CHARS: usize = 100;
 
 pub struct Writer {
     facts: DocumentFacts,
     text: String,
     lines: usize,
-    /// The last row of the present sheet, counted from 1.
-    last_row: usize,
     deadline: Instant,
     is_cut: bool,
 }
@@ -33,7 +31,7 @@ impl Writer {
             ran_out_of_time: false,
             needs_encoding: false,
         };
-        Self { facts, text: String::new(), lines: 0, last_row: 0, deadline: Instant::now() + WORK_TIME, is_cut: false }
+        Self { facts, text: String::new(), lines: 0, deadline: Instant::now() + WORK_TIME, is_cut: false }
     }
 
     pub fn finish(mut self) -> (DocumentFacts, Vec<u8>) {
@@ -52,10 +50,18 @@ impl Writer {
     /// Ask this only when there is more to write, since a yes marks the text as cut.
     pub fn must_stop(&mut self) -> bool {
         if !self.is_cut && Instant::now() >= self.deadline {
-            self.is_cut = true;
-            self.facts.ran_out_of_time = true;
+            self.stop_for_lack_of_time();
         }
         self.is_cut
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    pub fn stop_for_lack_of_time(&mut self) {
+        self.is_cut = true;
+        self.facts.ran_out_of_time = true;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,13 +80,21 @@ impl Writer {
 
     /// Parts are numbered in the order in which they are begun.
     pub fn begin(&mut self, kind: PartKind, name: Option<&str>) {
+        self.begin_numbered(kind, self.facts.parts.list.len() + 1, name);
+    }
+
+    /// A range is read without the sheets before it, so a sheet brings its own number.
+    pub fn begin_sheet(&mut self, number: usize, name: &str) {
+        self.begin_numbered(PartKind::Sheet, number, Some(name));
+    }
+
+    fn begin_numbered(&mut self, kind: PartKind, number: usize, name: Option<&str>) {
         let name = name.map(|name| clean(first_chars(name, MAX_NAME_CHARS)));
-        let part = Part { kind, number: self.facts.parts.list.len() + 1, name, line: self.lines + 1 };
+        let part = Part { kind, number, name, line: self.lines + 1 };
         self.marker(&part.to_string());
         if !self.is_cut {
             self.facts.parts.list.push(part);
         }
-        self.last_row = 0;
     }
 
     pub fn marker(&mut self, label: &str) {
@@ -122,42 +136,25 @@ impl Writer {
         for (column, text) in cells {
             let skipped = column.saturating_sub(next_column);
             if skipped > MAX_EMPTY_CELLS {
-                line += &format!(" [column {}]", column_name(column));
+                line += &format!(" [column {}]", column_name(column as u32 + 1));
             } else {
                 line += &" |".repeat(skipped);
             }
-            let lines: Vec<_> = text.split(is_line_break).map(str::trim).filter(|line| !line.is_empty()).collect();
-            if !lines.is_empty() {
-                line.push(' ');
-                line += &clean(&lines.join("<br>")).replace('|', "\\|");
-            }
-            line += " |";
+            line += &cell_text(&text);
             next_column = column + 1;
         }
         self.push(&line);
     }
 
-    /// Writes a row of a sheet, and notes which line it is on. `row` is counted from 1.
-    pub fn sheet_row(&mut self, row: usize, cells: Vec<(usize, String)>) {
-        let first_line = self.lines + 1;
-        let empty_rows = row.checked_sub(self.last_row + 1).filter(|count| *count <= MAX_EMPTY_ROWS);
-        let run = match empty_rows {
-            Some(count) => {
-                for _ in 0..count {
-                    self.push("|");
-                }
-                RowRun { first_line, first_row: row - count, rows: count + 1 }
-            }
-            None => {
-                self.marker(&format!("row {row}"));
-                RowRun { first_line: first_line + 1, first_row: row, rows: 1 }
-            }
-        };
-        self.table_row(cells);
-        self.last_row = row;
+    /// Writes a line of a sheet after its label. If it is a row, notes which one is on this line.
+    pub fn sheet_row(&mut self, label: &str, row: Option<usize>, cells: Vec<String>) {
+        let mut line = format!("{label}|");
+        line.extend(cells.iter().map(|text| cell_text(text)));
+        self.push(&line);
+        let (Some(row), false) = (row, self.is_cut) else { return };
         match self.facts.parts.row_runs.last_mut() {
-            Some(last) if last.first_line + last.rows == run.first_line => last.rows += run.rows,
-            _ => self.facts.parts.row_runs.push(run),
+            Some(run) if (run.first_line + run.rows, run.first_row + run.rows) == (self.lines, row) => run.rows += 1,
+            _ => self.facts.parts.row_runs.push(RowRun { first_line: self.lines, first_row: row, rows: 1 }),
         }
     }
 
@@ -170,13 +167,19 @@ impl Writer {
     }
 }
 
+/// A cell's text on one line, and the bar that ends it.
+fn cell_text(text: &str) -> String {
+    let lines: Vec<_> = text.split(is_line_break).map(str::trim).filter(|line| !line.is_empty()).collect();
+    if lines.is_empty() { " |".to_owned() } else { format!(" {} |", clean(&lines.join("<br>")).replace('|', "\\|")) }
+}
+
 fn is_line_break(character: char) -> bool {
     matches!(character, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{2028}' | '\u{2029}')
 }
 
 /// One line, spelt as a person would type it into a search. macOS stores Korean letters in pieces, and typesetters
 /// use spaces and hyphens that no keyboard has.
-fn clean(text: &str) -> String {
+pub fn clean(text: &str) -> String {
     let plain = text.chars().filter_map(|character| match character {
         '\t' => Some('\t'),
         '\u{2010}' | '\u{2011}' => Some('-'),
@@ -187,12 +190,6 @@ fn clean(text: &str) -> String {
     if text.is_ascii() { plain.collect() } else { plain.nfc().collect() }
 }
 
-/// A column's name as a spreadsheet has it: A to Z, then AA.
-fn column_name(column: usize) -> String {
-    let last = char::from(b'A' + (column % 26) as u8);
-    if column < 26 { last.to_string() } else { format!("{}{last}", column_name(column / 26 - 1)) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -200,29 +197,15 @@ mod tests {
     #[test]
     fn each_line_of_a_sheet_knows_its_row() {
         let mut writer = Writer::new(Format::Xlsx);
-        for rows in [[2, 3, 900], [1, 1, 2]] {
-            writer.begin(PartKind::Sheet, None);
+        for (number, rows) in [(1, [2, 3, 900]), (2, [901, 902, 903])] {
+            writer.begin_sheet(number, "");
             for row in rows {
-                writer.sheet_row(row, vec![(0, row.to_string())]);
+                writer.sheet_row("", Some(row), Vec::new());
             }
         }
-        let (facts, text) = writer.finish();
-        let lines = str::from_utf8(&text).unwrap().lines().zip(1..);
-        let rows: Vec<_> = lines.map(|(text, line)| (text, facts.parts.row_at(line))).collect();
-        let expected = [
-            ("--- sheet 1 ---", None),
-            ("|", Some(1)),
-            ("| 2 |", Some(2)),
-            ("| 3 |", Some(3)),
-            ("--- row 900 ---", None),
-            ("| 900 |", Some(900)),
-            ("--- sheet 2 ---", None),
-            ("| 1 |", Some(1)),
-            ("--- row 1 ---", None),
-            ("| 1 |", Some(1)),
-            ("| 2 |", Some(2)),
-        ];
-        assert_eq!(rows, expected);
+        let parts = writer.finish().0.parts;
+        let rows = Vec::from_iter((1..=9).map(|line| parts.row_at(line)));
+        assert_eq!(rows, [None, Some(2), Some(3), Some(900), None, Some(901), Some(902), Some(903), None]);
     }
 
     #[test]
@@ -238,10 +221,5 @@ mod tests {
         let mut writer = Writer { deadline: Instant::now(), ..Writer::new(Format::Pdf) };
         assert!(writer.must_stop());
         assert_eq!(writer.finish().0.gaps, ["Reading stopped at the limit of 25 seconds; the rest is left out."]);
-    }
-
-    #[test]
-    fn columns_have_a_spreadsheets_names() {
-        assert_eq!([0, 25, 26, 701, 702, 16_383].map(column_name), ["A", "Z", "AA", "ZZ", "AAA", "XFD"]);
     }
 }

@@ -131,6 +131,13 @@ impl FilePage {
         Self { sha256: *sha256, document: Some(Box::new(document)), ..Self::of_text(path, page) }
     }
 
+    /// The text of a range has one sheet, however many the workbook has.
+    pub fn leave_out_the_sheet_count(&mut self) {
+        if let Some(document) = &mut self.document {
+            (document.total_pages, document.kind) = (0, None);
+        }
+    }
+
     pub fn without_lines(path: String, sha256: ContentHash) -> Self {
         Self {
             path,

@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read, Seek};
 
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension};
-use onputer_documents::{Document, DocumentError, Picture, Refusal};
+use onputer_documents::{Document, DocumentError, Picture, Refusal, SheetRange, SheetView};
 use onputer_journal::log::Image;
 use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
 use schemars::JsonSchema;
@@ -55,6 +55,12 @@ pub struct ReadFile {
     /// Start at this page, slide or sheet of a document.
     #[schemars(range(min = 1))]
     page: Option<usize>,
+    /// Of a workbook, such as Sales!A20:G30.
+    #[schemars(length(min = 1, max = 200))]
+    range: Option<String>,
+    /// Adds each cell's formula and stored value.
+    #[serde(default)]
+    formulas: bool,
     /// An .ipynb's cells and outputs, not its JSON.
     #[serde(default)]
     as_text: bool,
@@ -169,6 +175,12 @@ impl ReadFile {
         outcomes
     }
 
+    fn sheet_view(&self) -> SheetView {
+        let range =
+            self.range.clone().map(|text| SheetRange { text, default_sheet: self.page.filter(|page| *page > 1) });
+        SheetView::Grid { formulas: self.formulas, range }
+    }
+
     /// Gives the path to read and the lines that are requested of it. A path such as `a.py:40-90` names its own lines.
     fn requested(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, RequestedLines) {
         let start_column = self.start_column.unwrap_or(1);
@@ -186,7 +198,7 @@ impl ReadFile {
             return (PathText(name.to_owned()), RequestedLines { selection, tail_lines: None, page: None });
         }
         // A model that goes on from a page repeats its call with `start_line` added.
-        let page = if self.start_line > 1 { None } else { self.page };
+        let page = if self.start_line > 1 || self.range.is_some() { None } else { self.page };
         (given.clone(), RequestedLines { selection, tail_lines: self.tail_lines, page })
     }
 
@@ -205,7 +217,7 @@ impl ReadFile {
         if self.as_image && container == Some(Container::Pdf) {
             return Ok(image(file, Some(self.page.unwrap_or(1)), None));
         }
-        let documents = call.services.documents.until(call.deadline, self.encoding);
+        let documents = call.services.documents.until(call.deadline, self.encoding).with_sheets(self.sheet_view());
 
         let document = match container {
             Some(container) => Some(documents.document(&file, bytes, container)),
@@ -214,9 +226,20 @@ impl ReadFile {
             }
             None => None,
         };
+        let has_no_cells = match &document {
+            Some(Ok(document)) => !document.facts.format.is_workbook(),
+            Some(Err(_)) => false,
+            None => true,
+        };
+        if self.range.is_some() && has_no_cells {
+            return Err(ToolError::invalid_argument(format!("{path} is no workbook; use `start_line`, not `range`")));
+        }
         match document {
             Some(Ok(document)) => {
                 let mut lines = requested.of_document(&given, &document)?;
+                if self.range.is_some() {
+                    lines.leave_out_the_sheet_count();
+                }
                 if self.as_image {
                     lines.warn("Only a PDF's pages can be given as images.".to_owned());
                 }

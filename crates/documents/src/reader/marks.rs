@@ -1,0 +1,18 @@
+//! The marks for formatting that changes what a text means.
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Raised,
+    Lowered,
+    Struck,
+}
+
+impl Mark {
+    pub fn around(self, text: &str) -> String {
+        match self {
+            Self::Raised => format!("<sup>{text}</sup>"),
+            Self::Lowered => format!("<sub>{text}</sub>"),
+            Self::Struck => format!("~~{text}~~"),
+        }
+    }
+}

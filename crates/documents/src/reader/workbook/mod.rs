@@ -1,0 +1,75 @@
+//! A workbook's sheets as typed cells, whatever its format. It knows nothing of how they are written out or questioned.
+
+pub mod address;
+mod binary;
+pub mod cell_format;
+pub mod formula;
+mod ods;
+mod rich_text;
+mod sheet;
+mod xls_records;
+mod xlsb_records;
+mod xlsx;
+mod xlsx_annotations;
+mod xml_stream;
+
+use std::io;
+use std::time::Instant;
+
+use crate::{Format, Refusal};
+use address::Area;
+
+pub use binary::is_xls;
+pub use sheet::{Cell, Comment, Cut, MAX_CELLS, Row, Sheet, SheetBuilder, Value};
+
+pub struct SheetName {
+    pub name: String,
+    pub is_hidden: bool,
+}
+
+/// What each format's reader does.
+trait SheetSource {
+    fn read(&mut self, index: usize, sheet: &mut SheetBuilder) -> io::Result<()>;
+}
+
+pub struct Workbook<'a> {
+    pub sheets: Vec<SheetName>,
+    source: Box<dyn SheetSource + 'a>,
+}
+
+impl<'a> Workbook<'a> {
+    pub fn open(bytes: &'a [u8], format: Format) -> Result<Self, Refusal> {
+        match format {
+            Format::Xls | Format::Xlsb => binary::open(bytes, format),
+            Format::Ods => ods::open(bytes).map_err(|cause| Refusal::damaged(format, cause)),
+            _ => xlsx::open(bytes).map_err(|cause| Refusal::damaged(format, cause)),
+        }
+    }
+
+    /// Reads the cells of a sheet that lie in `area`. A sheet that is not whole says why.
+    pub fn read(&mut self, index: usize, area: Area, deadline: Instant) -> Sheet {
+        let mut builder = SheetBuilder::new(area, deadline);
+        let outcome = self.source.read(index, &mut builder);
+        builder.finish(outcome)
+    }
+
+    /// Finds a sheet as Excel does, whatever the case. Spaces around a name cannot be seen, so they may be left out.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let exact = self.sheets.iter().position(|sheet| sheet.name == name);
+        exact.or_else(|| self.sheets.iter().position(|sheet| folded(&sheet.name) == folded(name)))
+    }
+
+    /// The sheet that a person sees first.
+    pub fn first_visible(&self) -> usize {
+        self.sheets.iter().position(|sheet| !sheet.is_hidden).unwrap_or_default()
+    }
+
+    pub fn no_such_sheet(&self, name: &str) -> Refusal {
+        let names = Vec::from_iter(self.sheets.iter().map(|sheet| format!("{:?}", sheet.name)));
+        Refusal::Argument(format!("has no sheet {name:?}; it has {}", onputer_base::text::brief_list(&names, 50)))
+    }
+}
+
+fn folded(name: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(name.trim()).collect::<String>().to_lowercase()
+}
