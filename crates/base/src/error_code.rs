@@ -60,6 +60,7 @@ error_codes! {
     DamagedFile = "damaged_file": "The document or the image is damaged, or is not what its name says",
     PasswordProtected = "password_protected": "The document is encrypted",
     NoText = "no_text": "The PDF is a scan, or its letters cannot be told",
+    UnclearTable = "unclear_table": "The table's header or its fields cannot be told; the message says why",
     TooCostly = "too_costly": "The document, the image or the workspace needs more time or memory than it may have",
     OutOfTime = "out_of_time": "The call's time ran out before the document was read",
     NamesOnly = "names_only": "In `skipped_paths`: only the names in a ZIP were searched",

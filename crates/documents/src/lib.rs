@@ -12,6 +12,7 @@ mod protocol;
 mod reader;
 mod refusal;
 mod sheet_view;
+mod table_query;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -39,6 +40,7 @@ pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
 pub use sheet_view::{SheetRange, SheetView};
+pub use table_query::{Field, LeftOutReason, LeftOutRows, QueryAnswer, TableQuery, TableReport};
 
 /// This many readers run at once. The number is small, since each may take its whole memory cap.
 const MAX_READERS: usize = 4;
@@ -142,6 +144,13 @@ impl DocumentReader<'_> {
         let sha256 = ContentHash::of(&input);
         let (facts, bytes) = self.ask(job, input)??;
         Ok(Picture { sha256, bytes, facts })
+    }
+
+    /// Answers a query about a workbook, a CSV or a TSV.
+    pub fn query(&self, file: impl Read + Seek, bytes: u64, query: TableQuery) -> Result<QueryAnswer, DocumentError> {
+        let _turn = self.wait_for_turn()?;
+        let (answer, _) = self.ask(&Job::Query(query), read_whole(file, bytes)?)??;
+        Ok(answer)
     }
 
     fn text(&self, mut file: impl Read + Seek, bytes: u64, job: Job) -> Result<Document, DocumentError> {

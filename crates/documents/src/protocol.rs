@@ -7,7 +7,7 @@ use onputer_base::text::{Container, Parts};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Format, Refusal, SheetView};
+use crate::{Format, Refusal, SheetView, TableQuery};
 
 pub const READER_FLAG: &str = "--read-document";
 /// The name of a PDF's page that has little or no text, and has to be looked at.
@@ -21,6 +21,7 @@ pub enum Job {
         names: Option<String>,
         sheets: SheetView,
     },
+    Query(TableQuery),
     Notebook,
     /// The image that is sent has fewer than `max_bytes`.
     Image {

@@ -8,7 +8,7 @@ use onputer_base::text::{first_chars, printable};
 use serde::{Deserialize, Serialize};
 
 use crate::Format;
-use crate::limits::{MAX_MEMORY_BYTES, TIME_LIMIT};
+use crate::limits::{MAX_MEMORY_BYTES, TIME_LIMIT, WORK_TIME};
 
 const MAX_CAUSE_CHARS: usize = 200;
 
@@ -45,6 +45,16 @@ pub enum Refusal {
     /// What was asked of the file does not fit it.
     #[error("{0}")]
     Argument(String),
+    #[error("is {0}, and only a workbook, a CSV or a TSV can be queried; read_file may give its text")]
+    NoTable(String),
+    #[error("{0}")]
+    UnclearTable(String),
+    #[error("is not valid {0}; pass its `encoding`, which is \"euc-kr\" for a CSV from Korean Excel")]
+    Encoding(String),
+    #[error("has over {millions} million cells in one table, which is above the limit")]
+    TooManyCells { millions: usize },
+    #[error("gave no answer in {} seconds; simplify the query, or check its joins", WORK_TIME.as_secs())]
+    QueryTooSlow,
 }
 
 impl Refusal {
@@ -93,6 +103,11 @@ impl Coded for DocumentError {
             Self::Refused(Refusal::UnpacksTooLarge { .. } | Refusal::TooManyPixels { .. }) => ErrorCode::FileTooLarge,
             Self::Refused(Refusal::TooCostly | Refusal::TooSlow) => ErrorCode::TooCostly,
             Self::Refused(Refusal::Argument(_)) => ErrorCode::InvalidArgument,
+            Self::Refused(Refusal::NoTable(_)) => ErrorCode::UnsupportedFormat,
+            Self::Refused(Refusal::UnclearTable(_)) => ErrorCode::UnclearTable,
+            Self::Refused(Refusal::Encoding(_)) => ErrorCode::InvalidEncoding,
+            Self::Refused(Refusal::TooManyCells { .. }) => ErrorCode::FileTooLarge,
+            Self::Refused(Refusal::QueryTooSlow) => ErrorCode::TooCostly,
             Self::OutOfTime => ErrorCode::OutOfTime,
             Self::Io(_) => ErrorCode::IoError,
         }

@@ -5,6 +5,7 @@ mod code;
 mod commands;
 pub mod config;
 pub mod connections;
+mod documents;
 mod files;
 mod git;
 mod history;

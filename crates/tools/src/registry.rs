@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::code::{analyze_changes, check_code, inspect_project, rename_symbol, search_code};
 use crate::commands::{list_processes, read_process, run_command, stop_process, write_process};
+use crate::documents::query_table;
 use crate::files::{apply_patch, edit_file, list_files, manage_files, read_file, search_files, write_file};
 use crate::git::{git_changes, git_history};
 use crate::history::{
@@ -30,6 +31,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<list_files::ListFiles>(),
         Entry::of::<read_file::ReadFile>(),
         Entry::of::<search_files::SearchFiles>(),
+        Entry::of::<query_table::QueryTable>(),
         Entry::of::<inspect_project::InspectProject>(),
         Entry::of::<search_code::SearchCode>(),
         Entry::of::<analyze_changes::AnalyzeChanges>(),

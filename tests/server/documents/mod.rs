@@ -5,6 +5,7 @@ mod formats;
 mod page_images;
 mod pdf_refusals;
 mod pictures;
+mod query_table;
 mod refusals;
 mod samples;
 mod saved_texts;

@@ -15,6 +15,7 @@ mod omissions;
 mod package;
 mod pdf;
 mod picture;
+mod query;
 mod sheets;
 mod text;
 mod word;
@@ -59,6 +60,10 @@ fn serve(job: Job) -> io::Result<()> {
         Job::Document { container, names, sheets } => {
             let names = names.and_then(|label| label.try_into().ok());
             protocol::write(text::of_document(&bytes, container, names, &sheets), stdout)
+        }
+        Job::Query(query) => {
+            let answer = unless_it_panics("table", || query::answer(&bytes, &query));
+            protocol::write(answer.map(|answer| (answer, Vec::new())), stdout)
         }
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None, &SheetView::default()), stdout),
         Job::Image { max_bytes } => {

@@ -112,6 +112,7 @@ tool = { $tool ->
     [read_file] Read
     [list_files] List
     [search_files] Search
+    [query_table] Query
     [search_code] Look up
     [check_code] Check
     [owner_allowed_once] You allowed once

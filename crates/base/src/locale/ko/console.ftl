@@ -103,6 +103,7 @@ tool = { $tool ->
     [read_file] 읽기
     [list_files] 목록
     [search_files] 검색
+    [query_table] 표 조회
     [search_code] 코드 찾기
     [check_code] 코드 검사
     [owner_allowed_once] 한 번 허용함

@@ -1,0 +1,169 @@
+//! Making a table of the database from a sheet, and saying how that was done.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rusqlite::types::Value as SqlValue;
+
+use super::column::{Column, ColumnKind, Notation, NotationEvidence};
+use super::database::{ColumnDefinition, ColumnsRead, Database};
+use super::header::{Header, filled};
+use super::left_out;
+use crate::reader::workbook::address::Area;
+use crate::reader::workbook::{Row, Sheet, Value};
+use crate::{LeftOutReason, LeftOutRows, Refusal, TableReport};
+
+const MAX_NAMED_ROWS: usize = 10;
+
+pub struct Table {
+    /// Its name in the query.
+    pub name: String,
+    pub report: TableReport,
+    columns: Vec<Column>,
+    /// The warnings that hold whichever columns a query reads.
+    row_warnings: Vec<String>,
+}
+
+impl Table {
+    /// `has_semicolons` says that the file is a CSV of the kind that is saved where the comma is the decimal mark.
+    pub fn load(
+        name: &str,
+        sheet_name: Option<&str>,
+        sheet: &Sheet,
+        header: Header,
+        has_semicolons: bool,
+        database: &mut Database,
+    ) -> Result<Self, Refusal> {
+        let filled_rows = sheet.rows.iter().filter(|row| filled(row).next().is_some());
+        let (above, body): (Vec<_>, Vec<_>) = filled_rows.partition(|row| row.number <= header.last_row);
+        let evidence = notation_evidence(sheet, &body);
+        let shown_mark = if has_semicolons { evidence.iter().find_map(NotationEvidence::decimal_mark) } else { None };
+        let notations = Vec::from_iter(evidence.iter().map(|column| column.notation(shown_mark.unwrap_or_default())));
+        let verdicts = left_out::judge(sheet, header, &body, &notations);
+
+        let mut left_out = LeftOut::default();
+        for row in above.iter().filter(|row| row.number < header.first_row) {
+            left_out.add(LeftOutReason::AboveHeader, row.number);
+        }
+        let mut used = Vec::new();
+        let mut previous_number = header.last_row;
+        for (row, reason) in body.iter().zip(&verdicts.reasons) {
+            for empty in previous_number + 1..row.number {
+                left_out.add(LeftOutReason::Empty, empty);
+            }
+            previous_number = row.number;
+            match reason {
+                Some(reason) => left_out.add(*reason, row.number),
+                None => used.push(*row),
+            }
+        }
+
+        let mut columns = columns_of(sheet, header, &used, &notations);
+        for column in &mut columns {
+            if has_semicolons && shown_mark.is_none() && evidence[column.number as usize].is_decimal_mark_unclear() {
+                column.warnings.push(format!(
+                    "{:?} is read with a decimal point, but a file with semicolons may mean a thousand by 1.000.",
+                    column.name
+                ));
+            }
+        }
+        let mut definitions = Vec::new();
+        for column in &columns {
+            definitions
+                .push(ColumnDefinition { name: &column.name, holds_numbers: column.kind == ColumnKind::Numbers });
+        }
+        let mut merges = OpenMerges { sheet, unopened: &sheet.merges, open: Vec::new() };
+        database.add_table(name, &definitions, used.iter().map(|row| values_of(row, &columns, &mut merges)))?;
+
+        let mut row_warnings = verdicts.doubts;
+        let hidden = used.iter().filter(|row| sheet.is_row_hidden(row.number)).count();
+        if hidden > 0 {
+            row_warnings.push(format!("The rows used include {hidden} that the sheet hides or filters out."));
+        }
+        let report = TableReport {
+            sheet: sheet_name.map(str::to_owned),
+            header_row: header.first_row,
+            header: columns.iter().map(|column| column.name.clone()).collect(),
+            rows_used: used.len(),
+            left_out: left_out.0.into_values().collect(),
+        };
+        Ok(Self { name: name.to_owned(), report, columns, row_warnings })
+    }
+
+    pub fn warnings(&self, columns_read: &ColumnsRead) -> Vec<String> {
+        let mut warnings = self.row_warnings.clone();
+        for column in &self.columns {
+            if columns_read.contains(&(self.name.clone(), column.name.clone())) {
+                warnings.extend_from_slice(&column.warnings);
+            }
+        }
+        warnings
+    }
+}
+
+#[derive(Default)]
+struct LeftOut(BTreeMap<LeftOutReason, LeftOutRows>);
+
+impl LeftOut {
+    fn add(&mut self, reason: LeftOutReason, row: u32) {
+        let listed = self.0.entry(reason).or_insert(LeftOutRows { reason, count: 0, rows: Vec::new() });
+        listed.count += 1;
+        if listed.rows.len() < MAX_NAMED_ROWS {
+            listed.rows.push(row);
+        }
+    }
+}
+
+/// The evidence of each column, by its number.
+fn notation_evidence(sheet: &Sheet, body: &[&Row]) -> Vec<NotationEvidence> {
+    let last_column = sheet.rows.iter().filter_map(|row| row.cells.last()).map(|cell| cell.column).max();
+    let mut evidence = Vec::from_iter((0..=last_column.unwrap_or_default()).map(|_| NotationEvidence::default()));
+    for cell in body.iter().flat_map(|row| &row.cells) {
+        if let Value::Text(text) = &cell.value {
+            evidence[cell.column as usize].add(text);
+        }
+    }
+    evidence
+}
+
+fn columns_of(sheet: &Sheet, header: Header, used: &[&Row], notations: &[Notation]) -> Vec<Column> {
+    let mut numbers: BTreeSet<u32> = header.columns(sheet);
+    numbers.extend(used.iter().flat_map(|row| filled(row)).map(|cell| cell.column));
+    let mut columns = Vec::new();
+    for (number, name) in numbers.iter().zip(header.names(sheet, &numbers)) {
+        columns.push(Column::of(name, *number, notations[*number as usize], used));
+    }
+    columns
+}
+
+/// The merges that reach a row, for rows that are asked for in order.
+struct OpenMerges<'a> {
+    sheet: &'a Sheet,
+    unopened: &'a [Area],
+    open: Vec<Area>,
+}
+
+impl OpenMerges<'_> {
+    fn go_to(&mut self, row: u32) {
+        let (begun, unopened) = self.unopened.split_at(self.unopened.partition_point(|merge| merge.first.row < row));
+        self.unopened = unopened;
+        self.open.extend(begun);
+        self.open.retain(|merge| merge.last.row >= row);
+    }
+}
+
+/// A label that is merged down holds for each of its rows. An amount does not, or it would be summed several times.
+fn values_of(row: &Row, columns: &[Column], merges: &mut OpenMerges<'_>) -> Vec<SqlValue> {
+    merges.go_to(row.number);
+    let mut values = vec![SqlValue::Integer(row.number.into())];
+    for column in columns {
+        let mut source = Some(row);
+        if column.kind != ColumnKind::Numbers
+            && let Some(merge) = merges.open.iter().find(|merge| merge.first.column == column.number)
+        {
+            source = merges.sheet.row(merge.first.row);
+        }
+        let value = source.and_then(|source| Some(column.value_of(source.cell(column.number)?, source.number)));
+        values.push(value.unwrap_or(SqlValue::Null));
+    }
+    values
+}

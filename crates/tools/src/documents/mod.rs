@@ -1,0 +1,3 @@
+//! The tools that work on what is inside a document.
+
+pub mod query_table;

@@ -1,0 +1,276 @@
+//! query_table, on tables as people save them.
+
+use super::samples::*;
+use super::*;
+
+const BY_REGION: &str = "SELECT 지역, sum(금액), count(*), min(날짜) FROM t GROUP BY 1";
+const HEADER: &str = "날짜|지역|금액|비고";
+const ROWS: [&str; 4] =
+    ["2024-03-15|서울|1200|", "2024-03-16|서울|-300|환불", "2024-04-01|부산|2500.5|", "2024-04-13|부산|100000|"];
+
+fn clean_answer() -> Value {
+    json!([["부산", 102_500.5, 2, "2024-04-01"], ["서울", 900, 2, "2024-03-15"]])
+}
+
+/// A CSV from lines with bars between their cells.
+fn csv(lines: &str, separator: char) -> String {
+    let field = |cell: &str| if cell.contains(separator) { format!("\"{cell}\"") } else { cell.to_owned() };
+    let line = |line: &str| Vec::from_iter(line.split('|').map(field)).join(&separator.to_string());
+    Vec::from_iter(lines.split('\n').map(line)).join("\n")
+}
+
+fn workbook(lines: &str, merges: &[&str]) -> Vec<u8> {
+    xlsx_of(&[("매출", grid(lines, merges))], &[])
+}
+
+#[track_caller]
+fn ask(server: &Server, file: impl AsRef<[u8]>, sql: &str) -> Value {
+    server.files.write("a", file);
+    server.call("query_table", json!({"path": "a", "sql": sql}))
+}
+
+#[track_caller]
+fn refusal(server: &Server, file: impl AsRef<[u8]>, sql: &str, code: &str) -> String {
+    server.files.write("a", file);
+    server.refuses("query_table", json!({"path": "a", "sql": sql}), code)
+}
+
+/// The table gives the clean one's answer, with no warning, as a workbook and as a CSV.
+#[track_caller]
+fn check(server: &Server, lines: &str) {
+    for file in [workbook(lines, &[]), csv(lines, ',').into_bytes()] {
+        assert_eq!(
+            pick(&ask(server, file, BY_REGION), &["rows", "warnings"]),
+            json!([clean_answer(), null]),
+            "{lines}"
+        );
+    }
+}
+
+#[test]
+fn the_answer_says_which_rows_it_used() {
+    let server = Server::with(json!({"allowCommands": false, "readOnly": true}));
+    let lines = format!("3월 매출\n\n{HEADER}\n{}\n\n합계||103400.5\n※ 부가세 별도", ROWS.join("\n"));
+    server.files.write("a.xlsx", xlsx_of(&[("매출", grid(&lines, &[])), ("메모", String::new())], &[]));
+    let expected = "| 지역 | 합 |\n| 부산 | 102500.5 |\n| 서울 | 900 |\nsheet 매출: header in row 3 (날짜, 지역, 금액, 비고); 4 rows used; \
+        left out 1 (above the header); left out 8 (empty); left out 9 (total); left out 10 (note)\nother sheets: 메모";
+    let (reader, _) = server.connect("read");
+    assert_eq!(
+        reader.text("query_table", json!({"path": "a.xlsx", "sql": "select 지역, sum(금액) 합 from T group by 1;"})),
+        expected
+    );
+}
+
+#[test]
+fn what_stands_around_a_table_does_not_change_the_answer() {
+    let server = Server::start();
+    let [first, second, third, fourth] = ROWS;
+    let rows = ROWS.join("\n");
+    for lines in [
+        format!("{HEADER}\n{rows}"),
+        format!("매출 보고서\n작성일|2024-05-01\n작성자|김|부서|영업\n\n{HEADER}\n{rows}"),
+        format!("|||(단위: 원)\n{HEADER}\n\n{first}\n|||\n{second}\n{third}\n\n\n{fourth}\n\n"),
+        format!("{HEADER}\n{rows}\n합 계||999|틀린 합계\n\n담당: 김"),
+        format!("{HEADER}\n{rows}\nTotal||103400.5"),
+        format!("{HEADER}\n{rows}\n||103400.5"),
+        format!("{HEADER}\n|전체|103400.5\n{rows}"),
+        format!("{HEADER}\n{first}\n{second}\n|서울 소계|900\n{third}\n{fourth}\n소계|부산|102500.5\n총계||103400.5"),
+        format!("{HEADER}\n{rows}\n소계||103400.5\n부가세||10340\n총액||113740.5"),
+        format!("{HEADER}\n{first}\n{second}\n{HEADER}\n{third}\n{fourth}"),
+        format!("{HEADER}\n{rows}\n\n담당|팀|인원\n김|영업|3"),
+    ] {
+        check(&server, &lines);
+    }
+}
+
+#[test]
+fn numbers_and_dates_that_are_typed_as_text_give_the_same_answer() {
+    let server = Server::start();
+    for rows in [
+        "2024.3.15.|서울 |1,200\n2024년 3월 16일| 서울|(300)\n2024/04/01|부산|'2500.50\n2024-04-13 00:00|부산|100,000",
+        "3/15/2024|서울|₩1,200\n3/16/2024|서울|-₩300\n4/1/2024|부산|2,500.5원\n4/13/2024|부산|１００，０００",
+        "15.03.2024|서울|1 200\n16.03.2024|서울|△300\n01.04.2024|\u{1107}\u{116e}산|2 500.5\n13.04.2024|부산\u{a0}|100 000",
+    ] {
+        check(&server, &format!("{HEADER}\n{rows}"));
+    }
+}
+
+#[test]
+fn a_csv_gives_the_same_answer_however_it_is_saved() {
+    let server = Server::start();
+    let lines = format!("보고서\n{HEADER}\n{}\n", ROWS.join("\n"));
+    let clean = csv(&lines, ',');
+    for file in [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes(),
+        clean.replace('\n', "\r").into_bytes(),
+        clean.replace(',', ", ").into_bytes(),
+        onputer_testkit::utf16(&csv(&lines, '\t')),
+        csv(&lines, '|').into_bytes(),
+        format!("sep=;\n{}", csv(&lines, ';')).into_bytes(),
+    ] {
+        assert_eq!(pick(&ask(&server, file, BY_REGION), &["rows", "warnings"]), json!([clean_answer(), null]));
+    }
+    let german = ask(&server, csv(&lines.replace("2500.5", "2.500,5").replace("1200", "1.200"), ';'), BY_REGION);
+    assert_eq!(
+        pick(&german, &["rows", "warnings"]),
+        json!([clean_answer(), ["\"금액\" is read with a decimal comma."]])
+    );
+
+    let from_korean_excel = encoding_rs::EUC_KR.encode(&clean).0;
+    assert_has(&refusal(&server, from_korean_excel, BY_REGION, "invalid_encoding"), &["`encoding`", "euc-kr"]);
+    assert_eq!(
+        server.call("query_table", json!({"path": "a", "sql": BY_REGION, "encoding": "cp949"}))["rows"],
+        clean_answer()
+    );
+}
+
+#[test]
+fn a_total_is_known_by_its_formula_whatever_its_label() {
+    let lines = "품목|금액|누적\n가|1|=SUM(B$2:B2)→1\n나|2|=SUM(B$2:B3)→3\n다|4|=SUM(B$2:B4)→7\n3월|=SUM(B2:B3)→3";
+    assert_eq!(ask(&Server::start(), workbook(lines, &[]), "SELECT sum(금액) FROM t")["rows"], json!([[7]]));
+}
+
+#[test]
+fn merged_labels_hold_for_their_rows_and_name_their_columns() {
+    let lines =
+        "실적\n지역|상반기||하반기||예산\n|수량|금액|수량|금액\n서울|1|10|2|20|500\n|3|30|4|40\n부산|5|50|6|60|7";
+    let file = workbook(lines, &["A1:F1", "A2:A3", "B2:C2", "D2:E2", "F2:F3", "A4:A5", "F4:F5"]);
+    let answer = ask(&Server::start(), file, r#"SELECT 지역, sum("하반기 금액"), sum(예산) FROM t GROUP BY 1"#);
+    assert_eq!(answer["rows"], json!([["부산", 60, 7], ["서울", 60, 500]]));
+}
+
+#[test]
+fn a_header_may_be_years_or_lack_its_corner_or_repeat_a_name() {
+    let server = Server::start();
+    for (lines, header) in [
+        ("인구\n지역|2023|2024\n서울|5|6", json!(["지역", "2023", "2024"])),
+        ("|남|여\n서울|많음|적음\n부산|적음|많음", json!(["A", "남", "여"])),
+        ("금액|금액|단가\u{a0} (원)\n1|2|3", json!(["금액", "금액_2", "단가 (원)"])),
+        ("이름\n김\n이; 박", json!(["이름"])),
+    ] {
+        assert_eq!(ask(&server, csv(lines, ','), "SELECT * FROM t")["columns"], header, "{lines}");
+    }
+}
+
+#[test]
+fn a_table_without_a_header_asks_which_row_it_is() {
+    let server = Server::start();
+    assert_has(
+        &refusal(&server, csv(&ROWS.join("\n"), ','), BY_REGION, "unclear_table"),
+        &["row 1 looks like data", "`header_row`"],
+    );
+    let answer = server.call("query_table", json!({"path": "a", "sql": "SELECT sum(C) FROM t", "header_row": 0}));
+    assert_eq!(answer["rows"], json!([[103_400.5]]));
+    server.refuses("query_table", json!({"path": "a", "sql": BY_REGION, "header_row": 9}), "unclear_table");
+}
+
+#[test]
+fn a_missing_or_a_stray_quote_is_named() {
+    let server = Server::start();
+    for (file, words) in [
+        ("품목,금액,비고\n가,100,\n나,1,200,\n", "4 fields in line 3"),
+        ("품목,금액\n가,1,200\n나,2,300\n", "3 fields in line 2"),
+        ("품목,금액,비고\n\n가,1,\"열림\n나,2,\n다,3,닫힘\"\n", "quote in line 3"),
+        ("품목,금액\n\"가,1\n나,2\n", "quote in line 2"),
+    ] {
+        assert_has(&refusal(&server, file, "SELECT sum(금액) FROM t", "unclear_table"), &[words]);
+    }
+}
+
+#[test]
+fn what_is_unclear_is_named_beside_the_answer() {
+    let server = Server::start();
+    for (lines, sum, words) in [
+        ("가|1\n나|3,000개 예상\n다|-\n라|2", json!(3), "text in B3 \"3,000개 예상\""),
+        ("가|1,200\n나|1,20\n다|3,400\n라|5,600", json!(10_200), "text in B3 \"1,20\""),
+        ("가|$5\n나|₩1,000", Value::Null, "mixes the units $ and ₩"),
+        ("가|1\nTotal|5\n나|2", json!(8), "Row 3 (\"Total\") is labelled as a total, but does not add up"),
+        ("가|1\n나|2\n다|4\nGesamt|7", json!(14), "Row 5 (\"Gesamt\") is the sum of the rows above it"),
+        ("가|=B9*2→\n나|=B8*2→", Value::Null, "2 formulas that were never calculated"),
+        ("가|03/04/2024\n나|05/06/2024", Value::Null, "whose order is unclear"),
+    ] {
+        let answer = ask(&server, workbook(&format!("품목|금액\n{lines}"), &[]), "SELECT sum(금액) FROM t");
+        assert_eq!(answer["rows"], json!([[sum]]), "{lines}");
+        assert_has(text(&answer["warnings"][0]), &[words]);
+    }
+}
+
+#[test]
+fn values_keep_their_meaning() {
+    let server = Server::start();
+    let file = "우편번호,카드,수량,단가,비율\n06236,1234567890123456789,7,0.1,7.5%\n13529,1,2,0.2,10%\n";
+    let sql = "SELECT min(우편번호), max(카드), max(수량) / min(수량), sum(단가), sum(비율), max(rowid) FROM t";
+    assert_eq!(ask(&server, file, sql)["rows"], json!([["06236", "1234567890123456789", 3.5, 0.3, 0.175, 3]]));
+    let running = ask(&server, file, "SELECT avg(수량) OVER (ORDER BY rowid ROWS 1 PRECEDING) FROM t");
+    assert_eq!(running["rows"], json!([[7], [4.5]]));
+    let dated = xlsx(&[("가", &(text_cell("A1", "날짜") + r#"<c r="A2" s="1"><v>45366</v></c>"#))]);
+    assert_eq!(ask(&server, dated, "SELECT strftime('%Y-%m', 날짜) FROM t")["rows"], json!([["2024-03"]]));
+}
+
+#[test]
+fn other_sheets_go_by_their_names() {
+    let server = Server::start();
+    let sheets = [
+        ("표지", grid("1|2", &[])),
+        ("주문", grid("품목|수량\n가|2\n나|3", &[])),
+        ("단가 표", grid("품목|단가\n가|10\n나|100", &[])),
+    ];
+    let sql = r#"SELECT sum(수량 * 단가) FROM t JOIN "단가 표" USING (품목)"#;
+    assert_has(&refusal(&server, xlsx_of(&sheets, &[]), sql, "unclear_table"), &["\"표지\"", "`sheet`", "\"주문\""]);
+    let answer = server.call("query_table", json!({"path": "a", "sql": sql, "sheet": "주문"}));
+    assert_eq!([&answer["rows"], &column(&answer["tables"], "sheet")], [&json!([[320]]), &json!(["주문", "단가 표"])]);
+    let wrong = server.refuses("query_table", json!({"path": "a", "sql": "SELECT * FROM 단가"}), "invalid_argument");
+    assert_has(&wrong, &["no sheet \"단가\"", "\"단가 표\""]);
+}
+
+#[test]
+fn a_wrong_column_is_told_the_right_ones() {
+    let server = Server::start();
+    for sql in ["SELECT sum(가격) FROM t", r#"SELECT sum("가격") FROM t"#] {
+        let message = refusal(&server, "제목\n품목,금액 (원)\n가,1", sql, "invalid_argument");
+        assert_has(&message, &["no such column", "가격", "from row 2, are \"품목\", \"금액 (원)\""]);
+    }
+}
+
+#[test]
+fn a_query_only_reads() {
+    let server = Server::start();
+    let outside = server.files.home.join("made.db").display().to_string();
+    for sql in [
+        "DELETE FROM t".to_owned(),
+        "SELECT 1; DROP TABLE t".to_owned(),
+        "PRAGMA database_list".to_owned(),
+        format!("ATTACH '{outside}' AS made"),
+        format!("VACUUM INTO '{outside}'"),
+        format!("SELECT load_extension('{outside}')"),
+        "SELECT zeroblob(2000000000)".to_owned(),
+    ] {
+        refusal(&server, "a,b\n1,2", &sql, "invalid_argument");
+    }
+    assert!(!server.files.exists("../made.db"));
+    server.files.write(".env", "a,b\n1,2");
+    server.refuses("query_table", json!({"path": ".env", "sql": "SELECT * FROM t"}), "denied_path");
+}
+
+#[test]
+fn what_is_no_table_is_named() {
+    let server = Server::start();
+    for (file, words) in
+        [(docx(""), "DOCX"), (png(9), "binary"), (b"<table></table>".to_vec(), "HTML"), (b"[1,2]".to_vec(), "JSON")]
+    {
+        assert_has(&refusal(&server, file, "SELECT * FROM t", "unsupported_format"), &[words]);
+    }
+    assert_has(&refusal(&server, "", "SELECT * FROM t", "unclear_table"), &["empty"]);
+    let torn = xlsx(&[("가", &(text_cell("A1", "금액") + r#"<c r="A2"><v>1</v></c><c></v>"#))]);
+    refusal(&server, torn, "SELECT sum(금액) FROM t", "damaged_file");
+}
+
+#[test]
+fn a_long_answer_says_how_to_go_on() {
+    let server = Server::start();
+    server
+        .files
+        .write("a", format!("번호,이름\n{}", String::from_iter((1..=3000).map(|number| format!("{number},가\n")))));
+    let page = server.text("query_table", json!({"path": "a", "sql": "SELECT * FROM t"}));
+    assert!(page.ends_with("> 1000 of 3000 rows; for more, use LIMIT and OFFSET"), "{page}");
+}
