@@ -10,8 +10,8 @@ use calamine::{Data, Range, Reader, SheetType, SheetVisible, Sheets, Xls, XlsErr
 use super::address::Address;
 use super::cell_format::Styles;
 use super::formula::Formula;
-use super::xls_records::XlsRecords;
-use super::xlsb_records::XlsbRecords;
+use super::xls::XlsRecords;
+use super::xlsb::XlsbRecords;
 use super::{Cell, Sheet, SheetBuilder, SheetName, SheetSource, Value, Workbook};
 use crate::{Format, Refusal};
 
