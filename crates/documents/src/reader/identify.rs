@@ -95,8 +95,6 @@ fn of_broken(bytes: &[u8]) -> Format {
 fn in_compound_file(bytes: &[u8]) -> Result<Format, Refusal> {
     let file = match cfb::CompoundFile::open(Cursor::new(bytes)) {
         Ok(file) => file,
-        // Many programs write workbooks with small faults, which the spreadsheet library forgives.
-        Err(_) if super::workbook::is_xls(bytes) => return Ok(Format::Xls),
         Err(cause) => return Err(Refusal::damaged("binary Office or Hancom", cause)),
     };
     if file.exists("FileHeader") {

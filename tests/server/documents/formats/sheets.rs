@@ -212,3 +212,32 @@ fn an_ods_has_what_it_shows_its_formulas_and_its_comments() {
     ];
     assert_eq!(read(&serving(ods("<manifest/>", &cells.concat())), json!({"formulas": true}))[2..], expected);
 }
+
+#[test]
+fn an_xls_with_a_cell_in_each_corner_is_read() {
+    let hundredths = ((1234_u32 << 2) | 3).to_le_bytes();
+    let corners = [[0, 0, 0, 0], [0xFF, 0xFF, 0xFF, 0]]
+        .map(|place| xls_record(0x027E, &[&place[..], &[0, 0], &hundredths].concat()));
+    let text_in_two_records = [xls_record(0x0204, b"\0\0\x01\0\0\0\x03\0\0ab"), xls_record(0x003C, b"\x01\0\xAC")];
+    let expected = ["row 1 | 12.34 | ab가 |", "row 65536 | [column IV] 12.34 |"];
+    assert_eq!(read(&serving(xls_of(&[corners, text_in_two_records].concat().concat())), json!({}))[2..], expected);
+}
+
+#[test]
+fn an_xlsb_is_read_with_its_formats() {
+    let text =
+        |text: &str| [&(text.chars().count() as u32).to_le_bytes()[..], &onputer_testkit::utf16(text)[2..]].concat();
+    let record = |kind: &[u8], parts: &[&[u8]]| [kind, &[parts.concat().len() as u8], &parts.concat()].concat();
+    let workbook = record(&[0x9C, 1], &[&[0; 8], &text("r1"), &text("표")]);
+    let styles = [record(&[0xE9, 4], &[]), record(&[47], &[&[0, 0, 10, 0, 0, 0]])].concat();
+    let sheet = [
+        record(&[0], &[&[1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x10]]),
+        record(&[5], &[&[0; 8], &0.075_f64.to_le_bytes()]),
+        record(&[17], &[&[0; 4], &text("가")]),
+    ];
+    let file = xlsb(&workbook, &styles, &sheet.concat());
+    assert_eq!(
+        text_of(&Server::start(), "a", &file, "xlsb"),
+        "--- sheet 1 (표) ---\ncolumns | A | B |\nrow 2 (hidden) | 7.50% | 가 |\n"
+    );
+}

@@ -98,3 +98,15 @@ pub fn xls_of(records: &[u8]) -> Vec<u8> {
     };
     compound(&[("Workbook", &[&globals(globals(0).len() as u32)[..], &begin(0x10), records, &end].concat())])
 }
+
+/// Each argument is the records of that part.
+pub fn xlsb(workbook: &[u8], styles: &[u8], sheet: &[u8]) -> Vec<u8> {
+    let related = relationships(&[("worksheet", "sheet.bin"), ("styles", "styles.bin")]);
+    let xml_parts = office("xl/workbook.bin", &[("xl/_rels/workbook.bin.rels".to_owned(), related)]);
+    let mut archive = ZipWriter::new_append(Cursor::new(xml_parts)).unwrap();
+    for (name, records) in [("xl/workbook.bin", workbook), ("xl/styles.bin", styles), ("xl/sheet.bin", sheet)] {
+        archive.start_file(name, SimpleFileOptions::default()).unwrap();
+        archive.write_all(records).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}

@@ -8,6 +8,7 @@ mod ods;
 mod rich_text;
 mod sheet;
 mod xls;
+mod xls_record;
 mod xlsb;
 mod xlsx;
 mod xlsx_annotations;
@@ -19,7 +20,6 @@ use std::time::Instant;
 use crate::{Format, Refusal};
 use address::Area;
 
-pub use binary::is_xls;
 pub use sheet::{Cell, Comment, Cut, MAX_CELLS, Row, Sheet, SheetBuilder, Value};
 
 pub struct SheetName {
@@ -40,7 +40,8 @@ pub struct Workbook<'a> {
 impl<'a> Workbook<'a> {
     pub fn open(bytes: &'a [u8], format: Format) -> Result<Self, Refusal> {
         match format {
-            Format::Xls | Format::Xlsb => binary::open(bytes, format),
+            Format::Xls => xls::open(bytes),
+            Format::Xlsb => xlsb::open(bytes).map_err(|cause| Refusal::damaged(format, cause)),
             Format::Ods => ods::open(bytes).map_err(|cause| Refusal::damaged(format, cause)),
             _ => xlsx::open(bytes).map_err(|cause| Refusal::damaged(format, cause)),
         }
