@@ -27,7 +27,7 @@ const UNITS: [(&str, &str); 14] = [
     ("%", "%"),
 ];
 const PLACEHOLDERS: [&str; 8] = ["-", "–", "—", "n/a", "na", "null", "nan", "없음"];
-const DATES_WITH_MONTH_NAMES: [&str; 6] = ["%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"];
+const DATES_WITH_MONTH_NAMES: [&str; 6] = ["%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DecimalMark {

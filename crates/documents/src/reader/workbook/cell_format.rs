@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
-use ssfmt::ast::{DatePart, FormatPart};
+use ssfmt::ast::{DatePart, FormatPart, Section};
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
 /// Excel keeps this many digits, so that 0.1 + 0.2 shows as 0.3.
@@ -134,10 +134,9 @@ impl CellFormat {
         } else {
             code
         };
-        let with_english_weekdays = with_english_weekdays(code);
-        let Ok(parsed) = NumberFormat::parse(&with_english_weekdays) else { return Self::default() };
+        let Ok(parsed) = NumberFormat::parse(&respelled(code)) else { return Self::default() };
         let mut options = FormatOptions { date_system, ..FormatOptions::default() };
-        if with_english_weekdays != code || lowercase.contains("-412]") || lowercase.contains("-ko-kr]") {
+        if ["aaa", "-412]", "-ko-kr]"].iter().any(|sign_of_korean| lowercase.contains(sign_of_korean)) {
             options.locale.am_string = "오전";
             options.locale.pm_string = "오후";
             options.locale.day_names_short = ["일", "월", "화", "수", "목", "금", "토"];
@@ -154,7 +153,10 @@ impl CellFormat {
         let shown = match &self.appearance {
             Appearance::General => return self.stored_number(number),
             Appearance::Stored(shown) => shown.clone(),
-            Appearance::Code(code) => code.apply(number),
+            Appearance::Code(code) => match code.apply(number) {
+                Some(shown) => shown,
+                None => return self.stored_number(number),
+            },
         };
         if shown.trim().is_empty() && number != 0.0 { self.stored_number(number) } else { shown.trim().to_owned() }
     }
@@ -162,18 +164,10 @@ impl CellFormat {
     /// A text with whatever its format puts around it.
     pub fn shown_text(&self, text: &str) -> String {
         let Appearance::Code(code) = &self.appearance else { return text.to_owned() };
-        let Some(section) = code.parsed.sections().iter().rfind(|section| section.has_text_placeholder()) else {
-            return text.to_owned();
-        };
-        let mut shown = String::new();
-        for part in &section.parts {
-            match part {
-                FormatPart::TextPlaceholder => shown += text,
-                FormatPart::Literal(literal) | FormatPart::EscapedLiteral(literal) => shown += literal,
-                _ => {}
-            }
+        match code.parsed.sections().iter().rfind(|section| section.has_text_placeholder()) {
+            Some(section) => with_literals(section, text),
+            None => text.to_owned(),
         }
-        shown
     }
 
     /// A number with all its digits, or the date or the time that it stands for in ISO form.
@@ -202,14 +196,82 @@ impl CellFormat {
 }
 
 impl FormatCode {
-    fn apply(&self, number: f64) -> String {
-        let shown = self.parsed.format(rounded(number), &self.options);
-        if self.is_spelled && number.fract() == 0.0 {
-            let digits = number.abs().to_string();
-            return shown.replacen(&digits, &spelled_in_korean(&digits), 1);
+    /// Gives `None` where the library is known to get the number wrong.
+    fn apply(&self, number: f64) -> Option<String> {
+        let section = self.section_for(number)?;
+        if section.parts.contains(&FormatPart::GeneralNumber) {
+            return Some(self.apply_general(section, number));
         }
-        shown
+        let has_decimals = section.parts.contains(&FormatPart::DecimalPoint);
+        let unit = 1000_f64.powi(scaling_commas(section));
+        let number = if unit > 1.0 && !has_decimals {
+            // The library cuts a whole number off when it shows it in thousands, where Excel rounds.
+            (number / unit).round() * unit
+        } else if number.fract() != 0.0 {
+            // Excel rounds 1.005 up, though the nearest binary number lies just below it.
+            rounded(number) * (1.0 + 2.0 * f64::EPSILON)
+        } else {
+            number
+        };
+        let shown = self.parsed.format(number, &self.options);
+        let digits = shown.trim_start_matches(|character| !matches!(character, '1'..='9')).matches(char::is_numeric);
+        let has_noise = !section.has_date_parts() && has_decimals && digits.count() > SIGNIFICANT_DIGITS;
+        if has_noise { None } else { Some(shown) }
     }
+
+    /// The library would put all of the section's words after the number.
+    fn apply_general(&self, section: &Section, number: f64) -> String {
+        let has_own_sign = self.parsed.sections().len() > 1 && !self.parsed.has_condition();
+        let sign = if number < 0.0 && !has_own_sign { "-" } else { "" };
+        format!("{sign}{}", with_literals(section, &self.digits_of(number.abs())))
+    }
+
+    fn digits_of(&self, number: f64) -> String {
+        let digits = rounded(number).to_string();
+        if self.is_spelled && number >= 0.0 && number.fract() == 0.0 { spelled_in_korean(&digits) } else { digits }
+    }
+
+    fn section_for(&self, number: f64) -> Option<&Section> {
+        let sections = self.parsed.sections();
+        let section = if self.parsed.has_condition() {
+            // The library drops the sign of a number that meets a condition.
+            let is_met = |section: &&Section| section.condition.is_none_or(|condition| condition.evaluate(number));
+            sections.iter().find(is_met).filter(|section| number >= 0.0 || section.condition.is_none())?
+        } else if number < 0.0 {
+            sections.get(1).or(sections.first())?
+        } else {
+            sections.first()?
+        };
+        if is_irregular_fraction(section) { None } else { Some(section) }
+    }
+}
+
+/// A value with the words that a section puts around it.
+fn with_literals(section: &Section, value: &str) -> String {
+    let mut shown = String::new();
+    for part in &section.parts {
+        match part {
+            FormatPart::TextPlaceholder | FormatPart::GeneralNumber => shown += value,
+            FormatPart::Literal(literal) | FormatPart::EscapedLiteral(literal) => shown += literal,
+            _ => {}
+        }
+    }
+    shown
+}
+
+/// Each comma after a number's last digit divides it by a thousand.
+fn scaling_commas(section: &Section) -> i32 {
+    let Some(last_digit) = section.parts.iter().rposition(|part| matches!(part, FormatPart::Digit(_))) else {
+        return 0;
+    };
+    section.parts[last_digit + 1..].iter().take_while(|part| **part == FormatPart::ThousandsSeparator).count() as i32
+}
+
+/// Whether a section has a fraction that the library has taken for digits with a slash among them.
+fn is_irregular_fraction(section: &Section) -> bool {
+    let has_slash = section.parts.iter().any(|part| matches!(part, FormatPart::Literal(text) if text == "/"));
+    let has_fraction = section.parts.iter().any(|part| matches!(part, FormatPart::Fraction { .. }));
+    (has_slash || has_fraction) && section.parts.iter().any(|part| matches!(part, FormatPart::Digit(_)))
 }
 
 fn kind_of(format: &NumberFormat) -> NumberKind {
@@ -230,12 +292,17 @@ fn is_of_the_clock(part: DatePart) -> bool {
     matches!(part, Hour | Hour2 | Minute | Minute2 | Second | Second2 | SubSecond(_))
 }
 
-/// Korean Excel writes a weekday as `aaa` or `aaaa`, where the library knows only `ddd` and `dddd`.
-fn with_english_weekdays(code: &str) -> String {
+/// Korean Excel writes a weekday as `aaa` or `aaaa`, where the library knows only `ddd` and `dddd`. The library also
+/// forgets a `General` that ends a section, so an empty text is put after each.
+fn respelled(code: &str) -> String {
     let mut pieces = Vec::new();
     for (index, piece) in code.split('"').enumerate() {
         let is_quoted = index % 2 == 1;
-        pieces.push(if is_quoted { piece.to_owned() } else { piece.replace("aaaa", "dddd").replace("aaa", "ddd") });
+        if is_quoted {
+            pieces.push(piece.to_owned());
+        } else {
+            pieces.push(piece.replace("aaaa", "dddd").replace("aaa", "ddd").replace("General", "General\"\""));
+        }
     }
     pieces.join("\"")
 }
@@ -313,6 +380,10 @@ mod tests {
         check("00000", 6236.0, "06236", "6236");
         check("0.00", 1.005, "1.01", "1.005");
         check("#,##0", 2.5, "3", "2.5");
+        check(r#"#,##0,"천원""#, 1_234_567.0, "1,235천원", "1234567");
+        check(r#"0.0,,"백만""#, 1_250_001.0, "1.3백만", "1250001");
+        check(r#""₩"General"#, -5.5, "-₩5.5", "-5.5");
+        check("# ?/?", 1.75, "1 3/4", "1.75");
         check(r#"_-"₩"* #,##0_-;\-"₩"* #,##0_-;_-"₩"* "-"_-;_-@_-"#, -1200.0, "-₩1,200", "-1200");
         check("#,##0;[Red]△#,##0", -1200.0, "△1,200", "-1200");
         check(r"000\-0000\-0000", 1_012_345_678.0, "010-1234-5678", "1012345678");
@@ -321,6 +392,7 @@ mod tests {
     #[test]
     fn korean_codes_are_known() {
         check(r#"m"월" d"일"\(aaa\)"#, 45366.0, "3월 15일(금)", "2024-03-15");
+        check("[DBNum4][$-412]General", 1200.0, "일천이백", "1200");
         check(r"[$-412]AM/PM\ h:mm;@", 0.625, "오후 3:00", "15:00:00");
         check(r#"[DBNum4][$-412]"일금 "General"원정""#, 100_110_005.0, "일금 일억일십일만오원정", "100110005");
     }
@@ -330,6 +402,14 @@ mod tests {
         check("yyyy-mm-dd", -1.0, "1899-12-29", "1899-12-29");
         check("yyyy-mm-dd", 20_240_315.0, "20240315", "20240315");
         check(";;;", 5.0, "5", "5");
+    }
+
+    #[test]
+    fn what_the_library_gets_wrong_is_given_as_stored() {
+        check(r#"[>-10]0"점""#, -8.0, "-8", "-8");
+        check(r#"[>999]0,"K""#, 5.0, "5", "5");
+        check(r"#\:#=/=#", 3.75, "3.75", "3.75");
+        check("0.000000000000000", 1_012_345_678.0, "1012345678", "1012345678");
     }
 
     #[test]
