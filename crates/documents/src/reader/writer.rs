@@ -131,19 +131,7 @@ impl Writer {
     /// Writes one row. Each cell comes with its column, counted from 0. The columns that a merged cell covers stay
     /// empty.
     pub fn table_row(&mut self, cells: impl IntoIterator<Item = (usize, String)>) {
-        let mut line = String::from("|");
-        let mut next_column = 0;
-        for (column, text) in cells {
-            let skipped = column.saturating_sub(next_column);
-            if skipped > MAX_EMPTY_CELLS {
-                line += &format!(" [column {}]", column_name(column as u32 + 1));
-            } else {
-                line += &" |".repeat(skipped);
-            }
-            line += &cell_text(&text);
-            next_column = column + 1;
-        }
-        self.push(&line);
+        self.push(&row_text(cells));
     }
 
     /// Writes a line of a sheet after its label. If it is a row, notes which one is on this line.
@@ -167,6 +155,23 @@ impl Writer {
     }
 }
 
+/// The line that `Writer::table_row` writes.
+pub fn row_text(cells: impl IntoIterator<Item = (usize, String)>) -> String {
+    let mut line = String::from("|");
+    let mut next_column = 0;
+    for (column, text) in cells {
+        let skipped = column.saturating_sub(next_column);
+        if skipped > MAX_EMPTY_CELLS {
+            line += &format!(" [column {}]", column_name(column as u32 + 1));
+        } else {
+            line += &" |".repeat(skipped);
+        }
+        line += &cell_text(&text);
+        next_column = column + 1;
+    }
+    line
+}
+
 /// A cell's text on one line, and the bar that ends it.
 fn cell_text(text: &str) -> String {
     let lines: Vec<_> = text.split(is_line_break).map(str::trim).filter(|line| !line.is_empty()).collect();
@@ -178,7 +183,7 @@ fn is_line_break(character: char) -> bool {
 }
 
 /// One line, spelt as a person would type it into a search. macOS stores Korean letters in pieces, and typesetters
-/// use spaces and hyphens that no keyboard has.
+/// use spaces, hyphens and ligatures that no keyboard has.
 pub fn clean(text: &str) -> String {
     let plain = text.chars().filter_map(|character| match character {
         '\t' => Some('\t'),
@@ -187,7 +192,17 @@ pub fn clean(text: &str) -> String {
         _ if character.is_whitespace() || character.is_control() => Some(' '),
         _ => Some(character),
     });
-    if text.is_ascii() { plain.collect() } else { plain.nfc().collect() }
+    if text.is_ascii() {
+        return plain.collect();
+    }
+    let mut cleaned = String::with_capacity(text.len());
+    for character in plain.nfc() {
+        match character {
+            '\u{fb00}'..='\u{fb06}' => cleaned.extend(character.nfkc()),
+            _ => cleaned.push(character),
+        }
+    }
+    cleaned
 }
 
 #[cfg(test)]
