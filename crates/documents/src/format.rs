@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 pub enum Format {
     Pdf,
     Docx,
+    Doc,
     Xlsx,
     Xlsb,
     Xls,
     Ods,
     Pptx,
+    Ppt,
     Hwpx,
     Hwp,
     Zip,

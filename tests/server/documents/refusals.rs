@@ -17,7 +17,11 @@ fn a_password_and_an_unread_format_are_named() {
     check(&server, "a.ods", &ods("<manifest:encryption-data/>", ""), "password_protected", "ODS");
     check(&server, "a.hwp", &hwp(2, "x"), "password_protected", "HWP");
     check(&server, "b.hwp", &hwp(4, "x"), "password_protected", "배포용");
-    check(&server, "a.docx", &compound(&[("WordDocument", b"x")]), "unsupported_format", "Word 97");
+    let encrypted = [("PowerPoint Document", &b"x"[..]), ("Current User", &words(&[0, 0, 0, 0xF3D1_C4DF]))];
+    check(&server, "a.ppt", &compound(&encrypted), "password_protected", "PPT");
+    let old = compound(&[("PowerPoint Document", b"x"), ("PersistentStorage Directory", b"x")]);
+    check(&server, "b.ppt", &old, "unsupported_format", "PowerPoint 95");
+    check(&server, "a.docx", &compound(&[("WordDocument", b"x")]), "damaged_file", "DOC file");
     check(
         &server,
         "a.odt",
@@ -40,15 +44,44 @@ fn a_password_and_an_unread_format_are_named() {
 #[test]
 fn what_the_text_lacks_is_said() {
     let server = Server::start();
-    let comment = [("word/comments.xml", "<w:t>가</w:t>")];
+    let objects = "It has embedded objects, which are not read.";
+    let cut_section = [hwp_paragraph(0, "가"), hwp_paragraph(0, "나")].concat();
     for (file, warning) in [
+        (docx("<w:p><w:new>낯선 글</w:new></w:p>"), "Some text in word/document.xml is not read, such as \"낯선 글\"."),
         (
-            docx_with("<w:p><m:oMath><m:r><m:t>x</m:t></m:r></m:oMath></w:p>", &comment),
-            "It has comments and equations, which are not read.",
+            pptx_with(&[("가", None)], "<p:new>낯선 글</p:new>", &[]),
+            "Some text in ppt/slides/slide1.xml is not read, such as \"낯선 글\".",
         ),
-        (docx_with("", &[("word/numbering.xml", "<a>")]), "Its automatic numbers are damaged, and are left out."),
-        (pptx_with(&[("가", None)], &[("chart", "<a>")]), "A chart or a diagram on slide 1 is damaged."),
-        (docx_with("", &[("word/media/image1.png", "")]), "It has pictures, which are not read."),
+        (
+            hwpx(&hangul_paragraph("<hp:new>낯선 글</hp:new>")),
+            "Some text in Contents/section0.xml is not read, such as \"낯선 글\".",
+        ),
+        (docx_with("", &[("numbering", "<a>")]), "Its part word/numbering.xml is damaged, and is left out."),
+        (
+            pptx_with(&[("가", None)], r#"<c:chart r:id="r1"/>"#, &[("chart", "<a>")]),
+            "Its part ppt/chart.xml is damaged, and is left out.",
+        ),
+        (pptx_with(&[("가", None), ("나", None)], "<a>", &[]), "Slide 2 is damaged, and is left out."),
+        (
+            hwp_with(0, &[], &cut_section[..cut_section.len() - 1]),
+            "Section 1 is damaged, and some or all of it is left out.",
+        ),
+        (
+            hwpx(&hangul_paragraph("<hp:t><hp:deleteBegin/>가</hp:t>")),
+            "A tracked deletion has no end, so the rest of its section is left out.",
+        ),
+        (docx_with("", &[("image", "")]), "It has pictures, which are not read."),
+        (hwpx(&hangul_paragraph("<hp:pic/>")), "It has pictures, which are not read."),
+        (docx("<w:altChunk/>"), "It has embedded documents, which are not read."),
+        (docx("<w:p><w:r><o:OLEObject/></w:r></w:p>"), objects),
+        (pptx_with(&[("가", None)], "<p:oleObj/>", &[]), objects),
+        (hwpx(&hangul_paragraph("<hp:ole/>")), objects),
+        (doc("가\r", &[0x3C, 0x08, 1]), "Its hidden text is not read."),
+        (doc("\u{13} FORMCHECKBOX \u{15}\r", &[]), "Its check boxes and drop-down lists are not read."),
+        (
+            doc("(\r", &[0x09, 0x6A, 1, 0, 0x6D, 0xF0]),
+            "Its inserted symbols, such as μ or ☑, are not read; \"(\" may stand for one.",
+        ),
         (
             xlsx(&[("가", &text_cell("A1", "가")), ("나", "<c></v>")]),
             "Sheet 2 is damaged, and some or all of it is left out.",
@@ -120,7 +153,8 @@ fn a_reader_that_runs_out_of_memory_costs_one_call() {
 #[test]
 fn no_damage_to_a_file_is_more_than_a_refusal() {
     let (server, mut random) = (Server::start(), seeded(19));
-    for whole in [pdf(&["가", "나"]), hwp(0, "가"), xls("가"), docx(&word_paragraph("가")), png(50)] {
+    let binary = [hwp(0, "가"), xls("가"), doc("가\r", &[]), ppt(&ppt_text(0, "가"), &[], "나")];
+    for whole in [pdf(&["가", "나"]), docx(&word_paragraph("가")), png(50)].into_iter().chain(binary) {
         for round in 0..if cfg!(windows) { 2 } else { 12 } {
             let mut file = whole.clone();
             for _ in 0..=round {

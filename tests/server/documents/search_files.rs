@@ -52,10 +52,10 @@ fn a_change_that_keeps_size_and_time_still_shows() {
 #[test]
 fn a_format_that_is_not_read_can_still_be_searched_as_bytes() {
     let server = Server::start();
-    server.files.write("a.doc", compound(&[("WordDocument", &utf16("\n옛 계약서\n"))]));
-    let found = server.call("search_files", json!({"query": "계약", "path": "a.doc"}));
-    assert_eq!(found["skipped_paths"], json!(["a.doc (unsupported_format)"]));
-    let found = server.call("search_files", json!({"query": "계약", "path": "a.doc", "encoding": "utf-16le"}));
+    server.files.write("a.msg", compound(&[("__properties_version1.0", &utf16("\n옛 계약서\n"))]));
+    let found = server.call("search_files", json!({"query": "계약", "path": "a.msg"}));
+    assert_eq!(found["skipped_paths"], json!(["a.msg (unsupported_format)"]));
+    let found = server.call("search_files", json!({"query": "계약", "path": "a.msg", "encoding": "utf-16le"}));
     assert_eq!(column(&found["matches"], "text"), json!(["옛 계약서"]));
 }
 

@@ -1,10 +1,13 @@
 //! Which format a container holds, and whether it can be read at all.
 
-use std::io::{Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 
+use office_oxide::cfb::CfbReader;
 use onputer_base::text::Container;
+use quick_xml::events::Event;
 
 use super::archive::{self, Archive};
+use super::package::Package;
 use crate::{Format, Refusal};
 
 const MIB: u64 = 1024 * 1024;
@@ -14,7 +17,6 @@ const MAX_XML_MIB: u64 = 256;
 const MAX_SHEET_XML_MIB: u64 = 2048;
 const MAX_MANIFEST_BYTES: u64 = MIB;
 
-const FOLDERS: [(&str, Format); 3] = [("word/", Format::Docx), ("ppt/", Format::Pptx), ("xl/", Format::Xlsx)];
 const HWPX_TYPE: &str = "application/hwp+zip";
 const ODS_TYPE: &str = "application/vnd.oasis.opendocument.spreadsheet";
 
@@ -31,11 +33,9 @@ fn in_archive(bytes: &[u8]) -> Result<Format, Refusal> {
     let mut archive = Archive::new(Cursor::new(bytes)).map_err(|cause| Refusal::damaged(of_broken(bytes), cause))?;
     let declared = small_part(&mut archive, "mimetype");
     let has = |name: &str| archive.index_for_name(name).is_some();
-    let has_folder = |folder: &str| archive.file_names_raw().any(|name| name.starts_with(folder.as_bytes()));
-    let format = if has("xl/workbook.bin") {
-        Format::Xlsb
-    } else if has("[Content_Types].xml") {
-        FOLDERS.iter().find(|(folder, _)| has_folder(folder)).map_or(Format::Zip, |(_, format)| *format)
+    let is_office = archive.file_names_raw().any(|name| name.eq_ignore_ascii_case(b"[Content_Types].xml"));
+    let format = if is_office {
+        of_main_part(bytes).map_err(|cause| Refusal::damaged(of_broken(bytes), cause))?
     } else if declared.starts_with(HWPX_TYPE) || has("Contents/content.hpf") {
         Format::Hwpx
     } else if declared.starts_with(ODS_TYPE) {
@@ -51,6 +51,40 @@ fn in_archive(bytes: &[u8]) -> Result<Format, Refusal> {
         check_document(&mut archive, format)?;
     }
     Ok(format)
+}
+
+/// An Office file may hold folders of the other formats, so only its main part says what it is.
+fn of_main_part(bytes: &[u8]) -> io::Result<Format> {
+    let package = Package::open(bytes)?;
+    let main = match package.main_part() {
+        Ok(main) => main,
+        // Other kinds of file are packed in the same way, such as NuGet's and Visio's.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Format::Zip),
+        Err(error) => return Err(error),
+    };
+    if main.ends_with(".bin") {
+        return Ok(Format::Xlsb);
+    }
+    package.stream(&main, of_root_element)
+}
+
+fn of_root_element(xml: &mut dyn BufRead) -> io::Result<Format> {
+    let mut reader = quick_xml::Reader::from_reader(xml.take(MAX_MANIFEST_BYTES));
+    let mut buffer = Vec::new();
+    loop {
+        match reader.read_event_into(&mut buffer).map_err(io::Error::other)? {
+            Event::Start(root) | Event::Empty(root) => {
+                return Ok(match root.name().0.rsplit(':').next() {
+                    Some("document") => Format::Docx,
+                    Some("presentation") => Format::Pptx,
+                    Some("workbook") => Format::Xlsx,
+                    _ => Format::Zip,
+                });
+            }
+            Event::Eof => return Err(io::Error::other("its main part is empty")),
+            _ => {}
+        }
+    }
 }
 
 fn check_document(archive: &mut Archive<'_>, format: Format) -> Result<(), Refusal> {
@@ -95,7 +129,7 @@ fn of_broken(bytes: &[u8]) -> Format {
 fn in_compound_file(bytes: &[u8]) -> Result<Format, Refusal> {
     let file = match cfb::CompoundFile::open(Cursor::new(bytes)) {
         Ok(file) => file,
-        Err(cause) => return Err(Refusal::damaged("binary Office or Hancom", cause)),
+        Err(cause) => return of_faulty_compound_file(bytes).ok_or(Refusal::damaged("binary Office or Hancom", cause)),
     };
     if file.exists("FileHeader") {
         Ok(Format::Hwp)
@@ -105,12 +139,24 @@ fn in_compound_file(bytes: &[u8]) -> Result<Format, Refusal> {
         // The encryption also hides which of the three formats the file has.
         Err(Refusal::Password("DOCX, XLSX or PPTX".to_owned()))
     } else if file.exists("WordDocument") {
-        Err(Refusal::unsupported("DOC (Word 97-2003)", "DOCX or PDF"))
+        Ok(Format::Doc)
     } else if file.exists("PowerPoint Document") {
-        Err(Refusal::unsupported("PPT (PowerPoint 97-2003)", "PPTX or PDF"))
+        Ok(Format::Ppt)
     } else if file.exists("__properties_version1.0") {
         Err(Refusal::unsupported("MSG (Outlook)", "text or PDF"))
     } else {
         Err(Refusal::unsupported("OLE compound file", "text or PDF, if it is a document"))
+    }
+}
+
+/// The library that reads DOC and PPT forgives the small faults that many programs write.
+fn of_faulty_compound_file(bytes: &[u8]) -> Option<Format> {
+    let file = CfbReader::new(Cursor::new(bytes)).ok()?;
+    if file.has_root_entry("WordDocument") {
+        Some(Format::Doc)
+    } else if file.has_root_entry("PowerPoint Document") {
+        Some(Format::Ppt)
+    } else {
+        None
     }
 }

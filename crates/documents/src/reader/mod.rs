@@ -2,21 +2,26 @@
 //! system's fonts.
 
 mod archive;
+mod charts;
+mod doc;
 mod drawings;
+mod equations;
 mod hancom;
-mod hwpx;
 mod identify;
 mod marks;
-mod markup;
+mod model;
 mod notebook;
-mod numbering;
-mod office;
-mod omissions;
+mod numerals;
 mod package;
 mod pdf;
 mod picture;
+mod ppt;
 mod query;
+mod render;
 mod sheets;
+mod slides;
+mod source;
+mod symbols;
 mod text;
 mod word;
 mod workbook;

@@ -8,6 +8,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::archive::Archive;
 
 const STREAM_BUFFER_BYTES: usize = 64 * 1024;
+/// XML that is nested more deeply than this is refused, since the readers recurse. Real documents stay below a hundred
+/// levels.
+const MAX_DEPTH: usize = 1000;
+/// Some programs write no relationships for the file itself, and give its main part the usual name.
+const USUAL_MAIN_PARTS: [&str; 4] = ["word/document.xml", "ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin"];
 
 pub struct Package<'a> {
     archive: Archive<'a>,
@@ -88,13 +93,31 @@ impl<'a> Package<'a> {
     pub fn main_part(&self) -> io::Result<String> {
         match self.relationships("")?.into_iter().find(|related| related.kind == "officeDocument") {
             Some(main) => Ok(main.target),
-            None => Err(io::Error::other("it names no main part")),
+            None => match USUAL_MAIN_PARTS.iter().find(|name| self.has(name)) {
+                Some(name) => Ok((*name).to_owned()),
+                None => Err(io::Error::new(io::ErrorKind::NotFound, "it names no main part")),
+            },
         }
     }
 }
 
 pub fn parse_xml(xml: &str) -> io::Result<roxmltree::Document<'_>> {
-    roxmltree::Document::parse(xml).map_err(io::Error::other)
+    let tree = roxmltree::Document::parse(xml).map_err(|error| match error {
+        roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
+            io::Error::other("its XML is cut off")
+        }
+        error => io::Error::other(error),
+    })?;
+    // These are the ends of the elements that have begun and not ended.
+    let mut open = Vec::new();
+    for element in tree.descendants().filter(roxmltree::Node::is_element) {
+        while open.pop_if(|end| *end <= element.range().start).is_some() {}
+        open.push(element.range().end);
+        if open.len() > MAX_DEPTH {
+            return Err(io::Error::other("its XML is nested too deeply"));
+        }
+    }
+    Ok(tree)
 }
 
 /// Office ignores the case of a part's name, and opens files whose writers put backslashes in them.

@@ -2,7 +2,8 @@
 
 use onputer_base::text::{Charset, Container};
 
-use super::{Writer, archive, hancom, identify, notebook, office, omissions, pdf, sheets, unless_it_panics};
+use super::hancom::{hwp, hwpx};
+use super::{Writer, archive, doc, identify, notebook, pdf, ppt, render, sheets, slides, unless_it_panics, word};
 use crate::protocol::Answer;
 use crate::{DocumentFacts, Format, Refusal, SheetView};
 
@@ -18,16 +19,18 @@ pub fn of_document(
 
 pub fn of_format(bytes: &[u8], format: Format, names: Option<Charset>, sheets: &SheetView) -> Answer<DocumentFacts> {
     let mut writer = Writer::new(format);
+    let damaged = |cause| Refusal::damaged(format, cause);
     unless_it_panics(format, || match format {
         Format::Pdf => pdf::write(bytes, &mut writer),
-        Format::Docx | Format::Pptx => office::write(bytes, format, &mut writer),
+        Format::Docx => word::read(bytes).map_err(damaged).map(|document| render::write(document, &mut writer)),
+        Format::Pptx => slides::read(bytes).map_err(damaged).map(|document| render::write(document, &mut writer)),
+        Format::Hwpx => hwpx::read(bytes).map_err(damaged).map(|document| render::write(document, &mut writer)),
+        Format::Hwp => hwp::read(bytes).map(|document| render::write(document, &mut writer)),
+        Format::Doc => doc::read(bytes).map(|document| render::write(document, &mut writer)),
+        Format::Ppt => ppt::read(bytes).map(|document| render::write(document, &mut writer)),
         Format::Xlsx | Format::Xlsb | Format::Xls | Format::Ods => sheets::write(bytes, format, sheets, &mut writer),
-        Format::Hwpx | Format::Hwp => hancom::write(bytes, format, &mut writer),
         Format::Zip => archive::write_listing(bytes, names, &mut writer),
         Format::Ipynb => notebook::write(bytes, &mut writer),
     })?;
-    if matches!(format, Format::Docx | Format::Pptx) {
-        omissions::report(bytes, &mut writer).map_err(|cause| Refusal::damaged(format, cause))?;
-    }
     Ok(writer.finish())
 }

@@ -9,6 +9,14 @@ mod word;
 use super::samples::*;
 use super::*;
 
+/// Checks a file's text, and that nothing is said to be missing from it.
+#[track_caller]
+fn check_whole(file: &[u8], format: &str, expected: &str) {
+    let server = Server::start();
+    assert_eq!(text_of(&server, "a", file, format), expected);
+    assert_eq!(server.call("read_file", json!({"path": "a"}))["warnings"], Value::Null);
+}
+
 #[test]
 fn a_zip_lists_korean_names_however_they_were_stored() {
     let server = Server::start();

@@ -1,0 +1,7 @@
+//! HWPX and binary HWP 5, which store the same things as XML and as records.
+
+mod fields;
+pub mod hwp;
+pub mod hwpx;
+mod records;
+mod styles;
