@@ -7,6 +7,7 @@ import console
 import documents
 import installs
 import jobs
+import letters
 import meaning
 import pdfs
 import peers
@@ -29,6 +30,7 @@ PARTS = {
     "installs": installs.run,
     "jobs": jobs.run,
     "documents": documents.run,
+    "letters": letters.run,
     "pdfs": pdfs.run,
     "tenfold": tenfold.run,
     "soak": soak.run,
