@@ -20,6 +20,8 @@ Story = list[str]
 
 # Their letters are drawn as other signs, which the tests check.
 SYMBOL_FONTS = re.compile("symbol$|wingdings|webdings", re.IGNORECASE)
+# A chart stores its dates as counts of days, which are not what it shows.
+DATE_CODE = re.compile("yy|mm|m/d")
 
 
 def tag(element: Element) -> str:
@@ -85,7 +87,10 @@ def drawing_stories(archive: zipfile.ZipFile, part: str) -> Iterator[Story]:
 
 def chart_stories(chart: Element) -> Iterator[Story]:
     """The series of a chart repeat its categories. Office shows fifteen digits of a number."""
-    lists = [[value.text or "" for value in node.iterfind(".//{*}v")] for node in chart.iterfind(".//{*}ser/*")]
+    nodes = [
+        node for node in chart.iterfind(".//{*}ser/*") if not DATE_CODE.search(node.findtext(".//{*}formatCode", ""))
+    ]
+    lists = [[value.text or "" for value in node.iterfind(".//{*}v")] for node in nodes]
     for values in dict.fromkeys(map(tuple, lists)):
         yield [f"{float(value):.15g}" if re.fullmatch(r"(?=.{17})-?\d+\.[\dE-]+", value) else value for value in values]
     for text in chart.iterfind(".//{*}rich"):

@@ -1,15 +1,18 @@
 //! A chart's titles, and the values that it was last drawn from. Each list of categories or values is a row.
 
+use std::rc::Rc;
+
 use roxmltree::Node;
+use ssfmt::DateSystem;
 
 use super::drawings;
 use super::model::{AsideKind, Block, Cell, Inline, Table};
-use super::source::{Part, Source, child, children, elements, name, number};
+use super::source::{Part, Source, child, children, elements, name, number, value};
+use super::workbook::cell_format::{CellFormat, StyleRecord, StyleRecords, Styles, rounded};
 
 /// A chart has a point for each row of a sheet at most.
 const MAX_POINTS: usize = 1 << 20;
-/// A number with more characters than this has the noise of binary fractions, as in 4.4000000000000004. Office
-/// shows fifteen digits at most.
+/// A number with more characters than this has the noise of binary fractions, as in 4.4000000000000004.
 const MAX_EXACT_CHARS: usize = 16;
 
 pub fn read(source: &Source<'_>, part_name: &str) -> Inline {
@@ -112,25 +115,27 @@ impl Chart<'_> {
         let first_column = labels.len();
         for level in list.descendants().filter(|node| child(*node, &["pt"]).is_some()) {
             let mut row = Vec::from_iter(labels.drain(..).enumerate().map(|(column, label)| cell(column, label)));
+            let format = format_of(level);
             for (position, point) in children(level, "pt").enumerate() {
                 // Points cannot simply be counted, since a blank one is not stored.
                 let index = number(point.attribute("idx")).unwrap_or(position).min(MAX_POINTS);
-                row.push(cell(first_column + index, self.value(child(point, &["v"]).unwrap_or(point))));
+                row.push(cell(first_column + index, self.point(child(point, &["v"]).unwrap_or(point), &format)));
             }
             self.rows.push(row);
         }
         self.blocks.extend(labels.into_iter().take(1).map(Block::of));
     }
 
-    fn value(&self, element: Node<'_, '_>) -> Vec<Inline> {
+    fn point(&self, element: Node<'_, '_>, format: &CellFormat) -> Vec<Inline> {
         let mut content = self.part.plain_pieces(element);
         if let [Inline::Text(piece)] = &mut content[..]
-            && piece.text.len() > MAX_EXACT_CHARS
-            && piece.text.contains('.')
-            && let Ok(stored) = piece.text.parse::<f64>()
-            && let Ok(shown) = format!("{stored:.14e}").parse::<f64>()
+            && let Ok(number) = piece.text.parse::<f64>()
         {
-            piece.text = shown.to_string();
+            if let Some(date) = format.date_or_time(number) {
+                piece.text = date;
+            } else if piece.text.len() > MAX_EXACT_CHARS && piece.text.contains('.') {
+                piece.text = rounded(number).to_string();
+            }
         }
         content
     }
@@ -144,4 +149,15 @@ impl Chart<'_> {
 
 fn cell(column: usize, content: Vec<Inline>) -> Cell {
     Cell { column, blocks: vec![Block::of(content)] }
+}
+
+/// A list's numbers are dates or times if its format says so, as in the sheet that they came from.
+fn format_of(list: Node<'_, '_>) -> Rc<CellFormat> {
+    let code = child(list, &["formatCode"]).and_then(|code| code.text()).or(list.attribute("formatCode"));
+    let mut records = StyleRecords { styles: vec![StyleRecord { code_id: 0, font: 0 }], ..StyleRecords::default() };
+    records.codes.extend(code.map(|code| (0, code.to_owned())));
+    if matches!(value(list.document().root_element(), &["date1904"]), Some("1" | "true")) {
+        records.date_system = DateSystem::Date1904;
+    }
+    Styles::of(&records).get(0)
 }

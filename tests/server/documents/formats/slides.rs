@@ -69,6 +69,14 @@ fn a_chart_has_a_row_for_its_categories_and_for_each_series() {
 }
 
 #[test]
+fn a_charts_dates_are_dates() {
+    let days = format!("<c:cat><c:formatCode>m/d/yyyy</c:formatCode>{}</c:cat>", points(&[(0, "45366")]));
+    let chart = format!("<c:ser>{days}<c:val>{}</c:val></c:ser>", points(&[(0, "45366")]));
+    let parts = [("chart", &*format!("<c:chartSpace>{chart}</c:chartSpace>"))];
+    check(r#"<c:chart r:id="r1"/>"#, &parts, "[chart:\n| | 2024-03-15 |\n| | 45366 |\n]\n");
+}
+
+#[test]
 fn a_slides_lists_have_their_numbers_and_bullets() {
     let item = |level: u8, bullet: &str| {
         format!(r#"<a:p><a:pPr lvl="{level}">{bullet}</a:pPr><a:r><a:t>가</a:t></a:r></a:p>"#)
