@@ -98,10 +98,17 @@ fn a_letter_that_no_font_has_is_said_to_be_missing() {
 }
 
 #[test]
-fn a_field_that_the_image_lacks_is_mentioned() {
-    let server = server_with(&[""], "/Annots[<</Subtype/Widget/T(sum)/V(500)/Rect[72 495 100 510]>>]");
-    let (facts, _) = read_with_images(&server, json!({"path": "a.pdf", "as_image": true}));
-    assert_eq!(facts["warnings"], json!(["The image lacks some filled-in fields or notes. Read the file's text too."]));
+fn a_field_that_is_left_to_the_viewer_to_draw_is_mentioned() {
+    let server = Server::start();
+    for (appearance, catalog) in [("", ""), ("/AP<<>>", "/AcroForm<</NeedAppearances true>>")] {
+        let page = format!("{CORNER}/Annots[<</Subtype/Widget/T(sum)/V(500)/Rect[72 495 100 510]{appearance}>>]");
+        server
+            .files
+            .write("a.pdf", pdf_with(&[""], &[0], PdfEntries { page: &page, catalog, ..PdfEntries::default() }));
+        let (facts, _) = read_with_images(&server, json!({"path": "a.pdf", "as_image": true}));
+        let warning = "The image may lack some filled-in fields or notes. Read the file's text too.";
+        assert_eq!(facts["warnings"], json!([warning]));
+    }
 }
 
 #[test]

@@ -32,11 +32,15 @@ pub fn write_comments(page: &Page<'_>, writer: &mut Writer) -> bool {
 }
 
 /// Whether the page has a filled-in field or a typed note that leaves it to the viewer to draw its text.
-pub fn has_undrawn_text(page: &Page<'_>) -> bool {
-    annotations(page).iter().filter(|annotation| !annotation.contains_key("AP")).any(|annotation| {
+pub fn has_undrawn_text(page: &Page<'_>, catalog: &Dict<'_>) -> bool {
+    let form: Dict<'_> = catalog.get("AcroForm").unwrap_or_default();
+    // LibreOffice gives each field an empty appearance, and sets this to have the viewer make a real one.
+    let are_fields_stale = form.get::<bool>("NeedAppearances") == Some(true);
+    annotations(page).iter().any(|annotation| {
+        let has_appearance = annotation.contains_key("AP");
         match annotation.get::<Name<'_>>("Subtype").as_deref() {
-            Some(b"FreeText") => filled_text_at(annotation, "Contents").is_some(),
-            Some(b"Widget") => {
+            Some(b"FreeText") if !has_appearance => filled_text_at(annotation, "Contents").is_some(),
+            Some(b"Widget") if !has_appearance || are_fields_stale => {
                 value_of(annotation).is_some() || annotation.get("Parent").and_then(|field| value_of(&field)).is_some()
             }
             _ => false,

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use skrifa::Font;
 
 use super::drawing::Interpreter;
-use super::{annotations, fonts, open};
+use super::{annotations, catalog, fonts, open};
 use crate::protocol::{Answer, PageFacts};
 use crate::reader::picture::{self, MAX_SIDE_PIXELS};
 use crate::{Format, PictureFacts, Refusal};
@@ -72,8 +72,8 @@ pub fn render(bytes: &[u8], number: usize, max_bytes: usize) -> Answer<PictureFa
                 .to_owned(),
         );
     }
-    if annotations::has_undrawn_text(page) {
-        gaps.push("The image lacks some filled-in fields or notes. Read the file's text too.".to_owned());
+    if annotations::has_undrawn_text(page, &catalog(&pdf)) {
+        gaps.push("The image may lack some filled-in fields or notes. Read the file's text too.".to_owned());
     }
     let (facts, bytes) = picture::fit_pixels(image, max_bytes)?;
     Ok((PictureFacts { page: Some(PageFacts { number, total_pages, gaps }), ..facts }, bytes))
