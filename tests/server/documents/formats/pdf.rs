@@ -94,6 +94,28 @@ fn text_that_runs_another_way_stays_whole_and_comes_last() {
 }
 
 #[test]
+fn a_ligature_is_spelt_out() {
+    let fonts = "/T<</Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/fi/f_f]>>>>";
+    let entries = PdfEntries { fonts, ..PdfEntries::default() };
+    check_with(r"BT /T 10 Tf 50 700 Td (\001nal o\002er) Tj ET", entries, &["final offer"]);
+}
+
+#[test]
+fn the_private_codes_of_symbol_fonts_are_read_as_what_they_draw() {
+    let letters = "begincmap 1 begincodespacerange <0000> <FFFF> endcodespacerange \
+                   2 beginbfchar <0001> <F06D> <0002> <F0FE> endbfchar endcmap";
+    let font = |name: &str| {
+        format!(
+            "/{name}<</Subtype/Type0/BaseFont/ABCDEF+{name}/Encoding/Identity-H/ToUnicode 6 0 R/DescendantFonts[<<>>]>>"
+        )
+    };
+    let fonts = font("SymbolMT") + &font("Wingdings-Regular");
+    let content = "BT /Wingdings-Regular 10 Tf 50 700 Td <0002> Tj /L 10 Tf ( 5 ) Tj /SymbolMT 10 Tf <0001> Tj ET";
+    let file = pdf_with(&[content, letters], &[0], PdfEntries { fonts: &fonts, ..PdfEntries::default() });
+    assert_eq!(text_of(&Server::start(), "a.pdf", &file, "pdf"), "--- page 1 ---\n☑ 5 μ\n");
+}
+
+#[test]
 fn a_narrow_gap_is_a_space_only_where_it_is_drawn() {
     check(&(pdf_line(700, "정보_통신") + &pdf_line(600, "정보통신기술")), &["정보 통신", "정보통신기술"]);
 }

@@ -232,6 +232,9 @@ impl<'a> Device<'a> for Recorder<'_> {
             let width = if is_vertical { size } else { advance_of(glyph) * scale };
             let letter = |character| Letter { character, origin, width, size, angle };
             match glyph.as_unicode() {
+                Some(BfString::Char(code @ '\u{f020}'..='\u{f0ff}')) => {
+                    self.push_letters(&fonts::symbol(glyph, code), letter(' '));
+                }
                 Some(BfString::Char(character)) => self.push_letter(letter(character)),
                 Some(BfString::String(text)) => self.push_letters(&text, letter(' ')),
                 None => {

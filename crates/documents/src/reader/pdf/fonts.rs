@@ -9,6 +9,8 @@ use hayro::hayro_interpret::font::{FontData, Glyph, OutlineGlyph};
 use hayro::hayro_interpret::hayro_cmap::CidFamily;
 use skrifa::Font;
 
+use crate::reader::symbols;
+
 /// The files of the fonts that systems come with, best first: those of Windows, of macOS, and of Linux.
 const KOREAN: &[&str] =
     &["malgun.ttf", "gulim.ttc", "AppleSDGothicNeo.ttc", "AppleGothic.ttf", NOTO, "NanumGothic.ttf"];
@@ -45,6 +47,22 @@ fn letters_in_font_of(glyph: &OutlineGlyph) -> HashMap<u32, char> {
         }
     }
     letters
+}
+
+/// What a private-use code stands for. Word saves the μ of Symbol and the boxes of Wingdings as such codes.
+pub fn symbol(glyph: &Glyph<'_>, code: char) -> String {
+    let name = match glyph {
+        Glyph::Outline(glyph) => glyph.font_data().and_then(|font| font.postscript_name),
+        Glyph::Type3(_) => None,
+    };
+    let name = name.unwrap_or_default();
+    let family = match name.split(['-', ',']).next().unwrap_or_default() {
+        "SymbolMT" => "Symbol",
+        "Wingdings2" => "Wingdings 2",
+        "Wingdings3" => "Wingdings 3",
+        family => family,
+    };
+    symbols::Font::named(family).decode(&code.to_string())
 }
 
 /// A TrueType font with one glyph, which has no width. It stands in for every font that is not embedded when only the
