@@ -114,6 +114,7 @@ fn nothing_is_written_once_git_has_moved_on() {
         ("git branch new", "git branch -f new HEAD~1; git pack-refs --all", "moved on"),
         ("git stash pop -q", "touch .git/index.lock", ".git/index.lock is there"),
         ("git stash drop -q", "git prune", "pruned"),
+        ("git reset -q", "git prune", "pruned"),
     ] {
         let server = repository();
         server.files.sh("git init -q --bare ../remote; git remote add origin ../remote");

@@ -3,7 +3,7 @@
 //! Git's data is saved and restored as files, in the same transaction as the working tree. What makes that safe is a
 //! digest of each repository's state: an undo may lead only to a state that is on record.
 
-mod index_entries;
+pub mod index_entries;
 pub mod packed_refs;
 pub mod reflog;
 
@@ -187,7 +187,7 @@ impl StateFiles {
 
 /// A digest of what an index has staged. For one that cannot be read, it is the hash of the file.
 pub fn staged_digest(index: ContentHash, contents: &Contents) -> ContentHash {
-    contents.read(index).ok().and_then(|bytes| index_entries::digest(&bytes)).unwrap_or(index)
+    contents.read(index).ok().and_then(|bytes| Some(index_entries::staged(&bytes)?.digest)).unwrap_or(index)
 }
 
 #[cfg(test)]

@@ -182,7 +182,7 @@ impl fmt::Display for Conflict {
                 &format!("{} is there, so Git is at work or was cut off", self.lock_file.as_deref().unwrap_or("a lock"))
             }
             Cause::Pushed => "a commit that the undo would drop has been pushed",
-            Cause::Pruned => "Git has pruned the commits that the undo would bring back",
+            Cause::Pruned => "Git has pruned the commits or staged files that the undo would bring back",
         };
         write!(formatter, "{}: {what}", self.path)?;
         if !self.earlier_commits.is_empty() {

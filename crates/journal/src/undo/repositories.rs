@@ -10,10 +10,10 @@ use super::error::{Cause, Conflict, UndoError};
 use super::git_refs::texts;
 use crate::history::History;
 use crate::repository::packed_refs::PackedRefs;
-use crate::repository::{GitFile, GitPath, PACKED_REFS, StateFiles, is_remote_ref, reflog};
+use crate::repository::{GitFile, GitPath, PACKED_REFS, StateFiles, index_entries, is_remote_ref, reflog};
 use crate::timeline::{ChangeFilter, FoundChain, RecordedChange};
 
-/// The objects that a restored repository's refs would name, and that Git may have pruned since.
+/// The objects that a restored repository's refs and index would name, and that Git may have pruned since.
 pub struct NamedObjects {
     /// The top of the working tree.
     pub top: WorkspacePath,
@@ -121,7 +121,8 @@ impl RepositoryCheck<'_, '_> {
         Ok(None)
     }
 
-    /// `None` if the plan restores objects too, or names none that the repository does not name now.
+    /// `None` if the plan restores a pack of objects, or names none that it does not restore and that the repository
+    /// does not name now.
     pub fn named_objects(&self) -> Option<NamedObjects> {
         let (mut planned_ids, mut present_ids) = (BTreeSet::new(), BTreeSet::new());
         for (path, on_disk, planned) in self.files.differences() {
@@ -131,7 +132,14 @@ impl RepositoryCheck<'_, '_> {
             let is_own_ref =
                 ["refs/", "logs/refs/", "HEAD", PACKED_REFS].iter().any(|start| git.inner.starts_with(start));
             match git.kind() {
-                GitFile::Object if planned.is_some() => return None,
+                GitFile::Object if planned.is_some() && git.inner.ends_with(".pack") => return None,
+                GitFile::Object if planned.is_some() => {
+                    present_ids.extend(git.inner.strip_prefix("objects/").map(|name| name.replace('/', "")));
+                }
+                GitFile::Index if git.inner == "index" => {
+                    planned_ids.extend(self.staged_ids(planned));
+                    present_ids.extend(self.staged_ids(on_disk));
+                }
                 GitFile::State if is_own_ref => {
                     planned_ids.extend(object_ids(&self.text(planned)));
                     present_ids.extend(object_ids(&self.text(on_disk)));
@@ -282,6 +290,13 @@ impl RepositoryCheck<'_, '_> {
             }
         }
         Ok(ids)
+    }
+
+    fn staged_ids(&self, index: Option<&Node>) -> Vec<String> {
+        let bytes = Node::bytes(index, &self.files.plan.contents).unwrap_or_default();
+        index_entries::staged(&bytes)
+            .map(|staged| staged.object_ids.iter().map(hex::encode).collect())
+            .unwrap_or_default()
     }
 
     fn text(&self, node: Option<&Node>) -> String {

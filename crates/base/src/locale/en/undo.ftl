@@ -102,7 +102,7 @@ conflict-cause = { $cause ->
     [not_saved] Now no ordinary file, or above 128 GiB
     [git_has_moved_on] Git has moved on, and would be left in a state that it never had
     [pushed] A commit that would be dropped has been pushed
-    [pruned] Git has since pruned the commits that would come back
+    [pruned] Git has since pruned the commits or staged files that would come back
    *[changed] Changed in a way that cannot be merged
 }
 conflict-advice = { $kind ->

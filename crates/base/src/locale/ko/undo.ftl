@@ -90,7 +90,7 @@ conflict-cause = { $cause ->
     [not_saved] 지금은 일반 파일이 아니거나 128 GiB가 넘음
     [git_has_moved_on] Git이 그 뒤에 달라져서, 되돌리면 한 번도 없던 상태가 됨
     [pushed] 없어질 커밋이 이미 푸시됨
-    [pruned] 되살릴 커밋을 Git이 이미 정리함
+    [pruned] 되살릴 커밋이나 스테이징한 파일을 Git이 이미 정리함
    *[changed] 합칠 수 없게 바뀜
 }
 conflict-advice = { $kind ->
