@@ -152,8 +152,8 @@ impl Tool for ListFiles {
         };
         (listing.entries, listing.has_more) = budget::page(found, self.limit, PAGE_BYTES);
         listing.next_offset = self.offset + listing.entries.len();
-        // A list in path order stops its walk at the end of its page.
-        listing.scan_truncated |= !walk.is_finished() && !(listing.has_more && layout == Layout::ByFolder);
+        let has_stopped_at_full_page = listing.has_more && layout == Layout::ByFolder;
+        listing.scan_truncated |= !(walk.is_finished() || has_stopped_at_full_page);
         listing.ignored_entries = walk.skipped.ignored;
         listing.unreadable_entries += walk.skipped.unreadable.len();
         // Otherwise the folders themselves are listed, which says as much.

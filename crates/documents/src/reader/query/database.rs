@@ -145,7 +145,7 @@ fn authorize(action: AuthAction<'_>, columns_read: &Mutex<ColumnsRead>) -> Autho
 }
 
 fn read_rows(mut statement: Statement<'_>) -> Result<QueryResult, SqlError> {
-    let columns = Vec::from_iter(statement.column_names().into_iter().map(str::to_owned));
+    let columns = Vec::from_iter(statement.column_names().map(str::to_owned));
     // SQLite does not ask leave for VACUUM, which can write a file.
     if columns.is_empty() || !statement.readonly() {
         return Err(SqlError::NotAQuery);
