@@ -1,6 +1,6 @@
 """Compares what read_file gives with each document's own XML or records, letter for letter and in order.
 
-Run it on any folder: `ONPUTER=target/release/onputer python3 benches/main.py letters FOLDER`.
+PDFs are compared with `pdftotext`. Run it on any folder: `DOCUMENTS=FOLDER benches/run letters`.
 """
 
 import re
@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import oracles
+import pdfs
+import workbook_oracles
 from client import Client, ToolError, serve
 from measure import row, table
 from oracles import Story
@@ -23,10 +25,14 @@ FORMATS: dict[str, tuple[list[str], Callable[[Path], list[Story]]]] = {
     "HWP": ([".hwp"], oracles.hwp),
     "DOC": ([".doc"], oracles.doc),
     "PPT": ([".ppt"], oracles.ppt),
+    "XLSX": ([".xlsx", ".xlsm"], workbook_oracles.xlsx),
+    "XLS": ([".xls"], workbook_oracles.xls),
+    "XLSB": ([".xlsb"], workbook_oracles.xlsb),
+    "ODS": ([".ods"], workbook_oracles.ods),
 }
 
 # These marks go, so that their letters cannot stand in for lost ones.
-MARKS = re.compile(r"^--- .* ---$|</?(br|sup|sub|table|tr|td)( colspan=\d+)?>|~~", re.MULTILINE)
+MARKS = re.compile(r"^--- .* ---$|^columns \|.*|^row \d+ |</?(br|sup|sub|table|tr|td)( colspan=\d+)?>|~~", re.MULTILINE)
 # These are spaces, controls, invisible letters, and the backslash that escapes a bar.
 NOT_LETTERS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffd\\]")
 # A symbol font's codes are given as the signs that it draws.
@@ -61,7 +67,7 @@ def read_whole(client: Client, file: Path) -> tuple[str, list[str]]:
     lines: list[str] = []
     warnings: list[str] = []
     while True:
-        page = client.call("read_file", path=str(file), start_line=len(lines) + 1, max_lines=1000)
+        page = client.call("read_file", path=str(file), formulas=True, start_line=len(lines) + 1, max_lines=1000)
         warnings += [warning for warning in page.get("warnings", []) if warning not in warnings]
         lines += [line.partition(": ")[2] for line in page["content"].split("\n")]
         for number in page.get("cut_lines", []):
@@ -73,7 +79,8 @@ def read_whole(client: Client, file: Path) -> tuple[str, list[str]]:
 def read_long_line(client: Client, file: Path, number: int) -> str:
     line = ""
     while True:
-        page = client.call("read_file", path=str(file), start_line=number, max_lines=1, start_column=len(line) + 1)
+        place = {"start_line": number, "max_lines": 1, "start_column": len(line) + 1}
+        page = client.call("read_file", path=str(file), formulas=True, **place)
         piece: str = page["content"].partition(": ")[2]
         if not page.get("cut_lines"):
             return line + piece
@@ -143,3 +150,4 @@ def run(folder: Path) -> None:
         counts = [tally.files, tally.unreadable, tally.not_compared, tally.refused, tally.letters]
         lost = [f"{len(each)} ({sum(each):,})" for each in (tally.lost_with_warning, tally.lost_in_silence)]
         row(name, *(f"{count:,}" for count in counts), *lost)
+    pdfs.letters([folder])

@@ -15,6 +15,7 @@ import photos
 import sandbox
 import scale
 import soak
+import tables
 import tenfold
 import undo
 
@@ -32,6 +33,7 @@ PARTS = {
     "documents": documents.run,
     "letters": letters.run,
     "pdfs": pdfs.run,
+    "tables": tables.run,
     "tenfold": tenfold.run,
     "soak": soak.run,
 }
