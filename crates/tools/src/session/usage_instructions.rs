@@ -27,7 +27,7 @@ pub fn instructions(services: &Services, caller: &Caller, format: Format) -> Str
         "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go \
          on from an open task's note. inspect_project maps a project that is new to you. Read little: search_code with \
          with_source gives a definition by name, search_files with mode \"files\" says where a text occurs, and \
-         read_file takes several paths, each with its lines.",
+         read_file takes several paths, each with its lines. query_table sums a workbook or a CSV.",
     ];
     if may(Permission::WriteFiles) {
         sentences.push(
