@@ -70,12 +70,16 @@ fn what_stands_around_a_table_does_not_change_the_answer() {
         format!("{HEADER}\n{rows}"),
         format!("매출 보고서\n작성일|2024-05-01\n작성자|김|부서|영업\n\n{HEADER}\n{rows}"),
         format!("|||(단위: 원)\n{HEADER}\n\n{first}\n|||\n{second}\n{third}\n\n\n{fourth}\n\n"),
-        format!("{HEADER}\n{rows}\n합 계||999|틀린 합계\n\n담당: 김"),
+        format!("{HEADER}\n{rows}\n합 계||103400.5|확인함\n\n담당: 김"),
         format!("{HEADER}\n{rows}\nTotal||103400.5"),
         format!("{HEADER}\n{rows}\n||103400.5"),
         format!("{HEADER}\n|전체|103400.5\n{rows}"),
         format!("{HEADER}\n{first}\n{second}\n|서울 소계|900\n{third}\n{fourth}\n소계|부산|102500.5\n총계||103400.5"),
-        format!("{HEADER}\n{rows}\n소계||103400.5\n부가세||10340\n총액||113740.5"),
+        format!("{HEADER}\n{first}\n{second}\n|3월계|900\n{third}\n{fourth}\n|4월계|102500.5"),
+        format!("{HEADER}\n|서울 계|900\n{first}\n{second}\n|부산 계|102501\n{third}\n{fourth}"),
+        format!("{HEADER}\n{rows}\n정상승인 4건||103400.5\n취소 0건||0"),
+        format!("{HEADER}\n{rows}\n|평균|25850.1\n|합계금액|103400.5"),
+        format!("{HEADER}\n{first}\n{second}\n\n{HEADER} \n{third}\n{fourth}"),
         format!("{HEADER}\n{first}\n{second}\n{HEADER}\n{third}\n{fourth}"),
         format!("{HEADER}\n{rows}\n\n담당|팀|인원\n김|영업|3"),
     ] {
@@ -128,6 +132,87 @@ fn a_csv_gives_the_same_answer_however_it_is_saved() {
 fn a_total_is_known_by_its_formula_whatever_its_label() {
     let lines = "품목|금액|누적\n가|1|=SUM(B$2:B2)→1\n나|2|=SUM(B$2:B3)→3\n다|4|=SUM(B$2:B4)→7\n3월|=SUM(B2:B3)→3";
     assert_eq!(ask(&Server::start(), workbook(lines, &[]), "SELECT sum(금액) FROM t")["rows"], json!([[7]]));
+}
+
+#[test]
+fn subtotals_of_subtotals_are_left_out() {
+    let lines = "본부|팀|금액\n가|a|1\n가|b|2\n가|소계|3\n가|본부 계|3\n나|c|10\n나|d|20\n나|소계|30\n나|e|5\n나|소계|5\n\
+        나|본부 계|35\n총계||38";
+    let answer = ask(&Server::start(), workbook(lines, &[]), "SELECT sum(금액) FROM t");
+    assert_eq!(pick(&answer, &["rows", "warnings"]), json!([[[38]], null]));
+}
+
+#[test]
+fn a_rows_own_number_does_not_make_it_a_total() {
+    let answer = ask(&Server::start(), "번호,품목,금액\n1,가,10\n2,나,20\n3,,500\n4,라,1", "SELECT sum(금액) FROM t");
+    assert_eq!(pick(&answer, &["rows", "warnings"]), json!([[[531]], null]));
+}
+
+#[test]
+fn a_row_that_may_be_wrongly_used_or_left_out_is_named() {
+    let server = Server::start();
+    let differs = "Left out as a total, though the rows used do not add up to it";
+    for (lines, sum, warnings) in [
+        ("동|금액\n상계|10\n월계|35\n하계|7", 52, json!(["Used, though perhaps a total: row 3 \"월계\"."])),
+        ("대상|금액\n가|10\n나|20\n전체|7", 30, json!([format!("{differs}: row 4 \"전체\".")])),
+        ("품목|금액\n가|10\n나|20\n합 계|999", 30, json!([format!("{differs}: row 4 \"합 계\".")])),
+        (
+            "행 레이블|금액\n서울|30\n강남|10\n종로|20\n부산|12\n사하|5\n동래|7\n총합계|42",
+            84,
+            json!([
+                "Used, though the sum of the rows below: rows 2 \"서울\", 5 \"부산\".",
+                format!("{differs}: row 8 \"총합계\".")
+            ]),
+        ),
+        (
+            "월|금액\n가|1\n나|2\n상반기|3\n다|4\n라|8\n하반기|12\n연간|15",
+            45,
+            json!(["Used, though the sum of the rows above: rows 4 \"상반기\", 7 \"하반기\", 8 \"연간\"."]),
+        ),
+        (
+            "품명|수량|단가|금액\n가|1|10|10\n나|2|45|90\n||공급가액|100\n||부가세|10\n||합계|110",
+            100,
+            json!(["Left out as a note, though it has numbers: row 5 \"부가세\"."]),
+        ),
+        (
+            "이름|분류|금액\n김|식비|1\n이|교통|2\n박|식비|4\n\n|식비|5\n|교통|2",
+            14,
+            json!(["Used, though set apart below the table: rows 6 \"식비\", 7 \"교통\"."]),
+        ),
+        (
+            "분류|금액||항목|값\n식비|1||식비|5\n교통|2||교통|2\n식비|4||합계|7",
+            7,
+            json!(["Used, though with a total to the right of the table: row 4 \"식비 합계\"."]),
+        ),
+        (
+            "이름|팀|금액\n[영업부]\n김|가|1\n이|가|2",
+            3,
+            json!(["Used, though perhaps a heading or a note: row 2 \"[영업부]\"."]),
+        ),
+        (
+            "이름|팀|금액\n김|가|1\n소계||1\n박|나|미정\n최|나|4",
+            1,
+            json!([
+                "Left out with all below it as another table, though that may be more of this one: row 4 \"박 나 미정\"."
+            ]),
+        ),
+    ] {
+        let answer = ask(&server, workbook(lines, &[]), "SELECT sum(금액) FROM t");
+        assert_eq!(pick(&answer, &["rows", "warnings"]), json!([[[sum]], warnings]), "{lines}");
+    }
+}
+
+#[test]
+fn a_group_that_is_named_once_is_filled_in_or_warned_of() {
+    let server = Server::start();
+    let (lines, sql) =
+        ("연도|분기|금액\n2023|가|1\n|나|2\n2024|가|4\n|나|8", "SELECT sum(금액) FROM t WHERE 연도 = 2023");
+    let merged = ask(&server, workbook(lines, &["A2:A3", "A4:A5"]), sql);
+    assert_eq!(pick(&merged, &["rows", "warnings"]), json!([[[3]], null]));
+    assert_eq!(
+        pick(&ask(&server, csv(lines, ','), sql), &["rows", "warnings"]),
+        json!([[[1]], ["\"연도\" is NULL in rows where an empty cell may mean the same as above."]])
+    );
 }
 
 #[test]
@@ -184,8 +269,10 @@ fn what_is_unclear_is_named_beside_the_answer() {
         ("가|1\n나|3,000개 예상\n다|-\n라|2", json!(3), "text in B3 \"3,000개 예상\""),
         ("가|1,200\n나|1,20\n다|3,400\n라|5,600", json!(10_200), "text in B3 \"1,20\""),
         ("가|$5\n나|₩1,000", Value::Null, "mixes the units $ and ₩"),
-        ("가|1\nTotal|5\n나|2", json!(8), "Row 3 (\"Total\") is labelled as a total, but does not add up"),
-        ("가|1\n나|2\n다|4\nGesamt|7", json!(14), "Row 5 (\"Gesamt\") is the sum of the rows above it"),
+        ("가|1\nTotal|5\n나|2", json!(8), "Used, though perhaps a total: row 3 \"Total\"."),
+        ("가|1\n나|2\n다|4\nGesamt|7", json!(14), "Used, though the sum of the rows above: row 5 \"Gesamt\"."),
+        ("가|미정\n나|미정\n다|900", json!(900), "its numbers compare and sort as text"),
+        ("가|2024-01-31 10:00", Value::Null, "has times too; compare days with date()"),
         ("가|=B9*2→\n나|=B8*2→", Value::Null, "2 formulas that were never calculated"),
         ("가|03/04/2024\n나|05/06/2024", Value::Null, "whose order is unclear"),
     ] {

@@ -136,6 +136,7 @@ pub struct Column {
 struct Census {
     numbers: usize,
     dates: usize,
+    has_date_with_time: bool,
     texts: usize,
     has_code: bool,
     units: BTreeSet<&'static str>,
@@ -153,7 +154,10 @@ impl Census {
                 self.units.extend(unit);
                 self.has_code |= typed_text::is_code(text);
             }
-            Meaning::Date(_) => self.dates += 1,
+            Meaning::Date(date) => {
+                self.dates += 1;
+                self.has_date_with_time |= date.contains(' ');
+            }
             Meaning::Text => {
                 self.texts += 1;
                 self.uncalculated += usize::from(cell.value == Value::Empty);
@@ -199,6 +203,12 @@ impl Column {
             ));
         } else if let Some(strays) = column.describe_strays(rows) {
             warnings.push(strays);
+        } else if column.kind == ColumnKind::Texts && !census.has_code && census.numbers * 4 > census.texts {
+            warnings.push(format!("{name:?} is mostly text, so its numbers compare and sort as text."));
+        }
+        // The text of a day's noon sorts after that of the day, so a range would lose its last day.
+        if census.has_date_with_time {
+            warnings.push(format!("{name:?} has times too; compare days with date()."));
         }
         if notation.decimal_mark == DecimalMark::Comma && column.kind == ColumnKind::Numbers {
             warnings.push(format!("{name:?} is read with a decimal comma."));

@@ -1,306 +1,375 @@
 //! Which of the rows under a header are not data: totals, notes, the header again, or another table.
+//!
+//! Words alone prove little, since 월계 is a station and Total a company. So the table's own arithmetic is the check: a
+//! row with numbers that is left out either adds up the rows beside it, or is named in a warning.
 
-use onputer_base::text::abridge;
+use std::collections::BTreeSet;
 
-use super::MAX_QUOTED_CHARS;
 use super::column::{Meaning, Notation};
+use super::doubt::{self, Doubt};
 use super::header::{Header, filled, is_label};
+use super::running_sums::{Amount, Comparison, Fit, RunningSums};
+use super::total_label::{Certainty, TotalLabel};
 use crate::LeftOutReason;
-use crate::reader::workbook::address::Address;
-use crate::reader::workbook::formula::references;
-use crate::reader::workbook::{Cell, Row, Sheet, Value};
+use crate::reader::workbook::{Row, Sheet, Value};
 
-/// Words that label a total and nothing else.
-const TOTAL_WORDS: [&str; 12] =
-    ["합계", "총계", "소계", "총합", "총합계", "누계", "월계", "subtotal", "grandtotal", "合計", "小計", "総計"];
-/// Words that label a total, or else a company, a category or a person.
-const LIKELY_TOTAL_WORDS: [&str; 12] =
-    ["total", "totals", "sum", "average", "all", "계", "합", "총액", "평균", "전체", "전국", "計"];
-/// The ends of labels such as `서울 소계`. Excel's own subtotals end in 요약 or Total.
-const TOTAL_ENDINGS: [&str; 8] = ["합계", "총계", "소계", " 계", " 요약", " 평균", " total", " subtotal"];
-const AGGREGATES: [&str; 6] = ["SUM(", "SUBTOTAL(", "AVERAGE(", "AGGREGATE(", "COUNTA(", "SUMIF("];
 const NOTE_MARKS: [&str; 6] = ["※", "* ", "주)", "주:", "출처", "자료:"];
-const MAX_DOUBTS: usize = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum TotalLabel {
-    None,
-    /// It ends in a word for a total.
-    Partial,
-    Likely,
-    Certain,
-}
 
 /// The verdict on each row under a header.
 pub struct Verdicts {
     /// For each row, why it is left out, if it is.
     pub reasons: Vec<Option<LeftOutReason>>,
-    /// Sentences on the rows that are used, though they may not be data.
+    /// Sentences on the rows whose verdict may be wrong.
     pub doubts: Vec<String>,
 }
 
-/// The sums of the columns over some rows.
-#[derive(Clone)]
-struct Sums {
-    by_column: Vec<f64>,
-    rows: usize,
+/// A row, what was measured of it, and the verdict so far.
+struct BodyRow<'a> {
+    row: &'a Row,
+    amounts: Vec<Amount>,
+    /// How many of its cells say what it is about, as a text or a date does.
+    names: usize,
+    cells: usize,
+    label: TotalLabel,
+    adds_up: bool,
+    reason: Option<LeftOutReason>,
+    doubt: Option<Doubt>,
 }
 
-struct Judge<'a> {
+struct Body<'a> {
     sheet: &'a Sheet,
-    header: Option<&'a Row>,
+    rows: Vec<BodyRow<'a>>,
     /// By the number of the column.
     notations: &'a [Notation],
     /// How many cells a usual row fills.
     usual_cells: usize,
-    has_labels: bool,
-    all: Sums,
-    since_total: Sums,
-    doubts: Vec<String>,
+    /// The index after the last full row. Taxes, signatures and remarks stand from there on.
+    foot_start: usize,
+}
+
+/// A total follows its parts, or in statistics and pivot tables comes before them.
+#[derive(Clone, Copy)]
+enum Direction {
+    Down,
+    Up,
 }
 
 pub fn judge(sheet: &Sheet, header: Header, rows: &[&Row], notations: &[Notation]) -> Verdicts {
-    let mut counts = Vec::from_iter(rows.iter().map(|row| filled(row).count()));
-    counts.sort_unstable();
-    let no_sums = Sums { by_column: vec![0.0; notations.len()], rows: 0 };
-    let mut judge = Judge {
-        sheet,
-        header: sheet.row(header.last_row),
-        notations,
-        usual_cells: counts.get(counts.len() / 2).copied().unwrap_or_default(),
-        has_labels: rows.first().is_some_and(|first| filled(first).any(|cell| is_name(cell, notations))),
-        all: no_sums.clone(),
-        since_total: no_sums,
-        doubts: Vec::new(),
-    };
-    // What follows the last full row is the table's foot, where taxes, signatures and remarks stand.
-    let last_full = rows.iter().rposition(|row| !judge.is_sparse(row) && total_label(row) < TotalLabel::Likely);
-    let mut reasons: Vec<Option<LeftOutReason>> = Vec::new();
-    let mut last_data: Option<&Row> = None;
-    for (index, row) in rows.iter().enumerate() {
-        let previous_reason = reasons.last().copied().flatten();
-        let is_set_apart = index > 0 && (previous_reason.is_some() || rows[index - 1].number + 1 < row.number);
-        let is_in_foot = last_full.is_some_and(|last| index > last);
-        let is_last = rows[index + 1..].iter().all(|later| filled(later).count() == 1 && judge.usual_cells > 1);
-        let reason = if previous_reason == Some(LeftOutReason::AnotherTable) {
-            previous_reason
-        } else if judge.repeats_header(row) {
-            Some(LeftOutReason::RepeatedHeader)
-        } else if judge.is_total(row, is_last) {
-            judge.since_total.clear();
-            Some(LeftOutReason::Total)
-        } else if judge.is_note(row, is_in_foot && is_set_apart) || (is_in_foot && previous_reason.is_some()) {
-            Some(LeftOutReason::Note)
-        } else if is_set_apart && judge.begins_another_table(row, last_data, previous_reason.is_some()) {
-            Some(LeftOutReason::AnotherTable)
-        } else {
-            judge.add_to_sums(row);
-            last_data = Some(row);
-            None
-        };
-        reasons.push(reason);
-    }
-    if let (Some(first), Some(reason @ None)) = (rows.first(), reasons.first_mut())
-        && judge.is_total_at_top(first)
-    {
-        *reason = Some(LeftOutReason::Total);
-    }
-    judge.doubts.truncate(MAX_DOUBTS);
-    Verdicts { reasons, doubts: judge.doubts }
-}
-
-/// Whether a cell says what its row is about, as a text or a date does.
-fn is_name(cell: &Cell, notations: &[Notation]) -> bool {
-    matches!(notations[cell.column as usize].meaning(cell), Meaning::Text | Meaning::Date(_))
-}
-
-impl Sums {
-    fn clear(&mut self) {
-        self.by_column.fill(0.0);
-        self.rows = 0;
-    }
-
-    /// How many of a row's numbers are the sum of their column.
-    fn matches(&self, numbers: &[(usize, f64)]) -> usize {
-        numbers.iter().filter(|(column, number)| are_equal(*number, self.by_column[*column])).count()
+    let mut body = Body::measure(sheet, header, rows, notations);
+    body.find_headers_and_notes(header);
+    body.find_totals(Direction::Down);
+    body.find_totals(Direction::Up);
+    body.judge_foot();
+    body.doubt_unlabelled_totals(Direction::Down);
+    body.doubt_unlabelled_totals(Direction::Up);
+    Verdicts {
+        reasons: body.rows.iter().map(|row| row.reason).collect(),
+        doubts: doubt::sentences(body.rows.iter().filter_map(|row| Some((row.final_doubt()?, row.row)))),
     }
 }
 
-fn are_equal(number: f64, sum: f64) -> bool {
-    (number - sum).abs() <= number.abs() * 1e-9
-}
-
-impl Judge<'_> {
-    /// A row's numbers but for zeros, each with its column.
-    fn numbers(&self, row: &Row) -> Vec<(usize, f64)> {
-        let mut numbers = Vec::new();
+impl<'a> BodyRow<'a> {
+    fn measure(row: &'a Row, notations: &[Notation]) -> Self {
+        let mut amounts = Vec::new();
+        let mut names = 0;
         for cell in &row.cells {
             let column = cell.column as usize;
-            if let Meaning::Number { value, .. } = self.notations[column].meaning(cell)
-                && value != 0.0
-            {
-                numbers.push((column, value));
+            match notations[column].meaning(cell) {
+                Meaning::Number { value, .. } if value != 0.0 => amounts.push(Amount { column, value }),
+                Meaning::Text | Meaning::Date(_) => names += 1,
+                _ => {}
             }
         }
-        numbers
-    }
-
-    fn add_to_sums(&mut self, row: &Row) {
-        let numbers = self.numbers(row);
-        for sums in [&mut self.all, &mut self.since_total] {
-            sums.rows += 1;
-            for (column, number) in &numbers {
-                sums.by_column[*column] += number;
-            }
-        }
-    }
-
-    fn is_sparse(&self, row: &Row) -> bool {
         let cells = filled(row).count();
-        cells * 2 <= self.usual_cells || (cells <= 2 && cells < self.usual_cells)
+        Self { row, amounts, names, cells, label: TotalLabel::default(), adds_up: false, reason: None, doubt: None }
     }
 
-    fn repeats_header(&self, row: &Row) -> bool {
-        self.header.is_some_and(|header| filled(header).map(|cell| &cell.value).eq(filled(row).map(|cell| &cell.value)))
+    fn is_all_labels(&self) -> bool {
+        self.amounts.is_empty() && filled(self.row).all(is_label)
     }
 
-    fn is_total(&mut self, row: &Row, is_last: bool) -> bool {
-        let label = total_label(row);
-        if label == TotalLabel::Certain || row.cells.iter().any(|cell| sums_its_column(cell, row.number)) {
-            return true;
+    fn mostly_fits(&self, fit: Fit) -> bool {
+        fit.matches * 2 > self.amounts.len()
+    }
+
+    fn final_doubt(&self) -> Option<Doubt> {
+        match self.reason {
+            Some(LeftOutReason::Total | LeftOutReason::Note) if self.adds_up || self.amounts.is_empty() => None,
+            Some(LeftOutReason::Total) => Some(Doubt::TotalDiffers),
+            Some(LeftOutReason::Note) => Some(Doubt::NoteWithNumbers),
+            _ => self.doubt,
         }
-        let names = filled(row).filter(|cell| is_name(cell, self.notations)).count();
-        let is_unnamed = self.has_labels && names == 0;
-        if label == TotalLabel::None && !is_unnamed && !is_last {
-            return false;
-        }
-        let numbers = self.numbers(row);
-        let matches = self.all.matches(&numbers).max(self.since_total.matches(&numbers));
-        let all_match = matches > 0 && matches == numbers.len();
-        match label {
-            TotalLabel::Likely if matches > 0 || self.is_sparse(row) || (is_last && names == 1) => return true,
-            TotalLabel::Likely if self.all.rows > 0 => self.doubt(row, "is labelled as a total, but does not add up"),
-            TotalLabel::Partial if matches > 0 && (self.all.rows > 1 || self.is_sparse(row)) => return true,
-            TotalLabel::Partial if self.is_sparse(row) => return true,
-            TotalLabel::None if is_unnamed && matches > 0 && self.all.rows > 1 => return true,
-            TotalLabel::None if is_unnamed && is_last && !numbers.is_empty() => {
-                self.doubt(row, "has numbers but no name, and may be a total that does not add up");
+    }
+}
+
+impl<'a> Body<'a> {
+    fn measure(sheet: &'a Sheet, header: Header, rows: &[&'a Row], notations: &'a [Notation]) -> Self {
+        let mut rows = Vec::from_iter(rows.iter().map(|row| BodyRow::measure(row, notations)));
+        take_first_column_for_names(&mut rows);
+        // The foot of an invoice may be longer than its list.
+        let mut counts = Vec::from_iter(rows[..rows.len().div_ceil(2)].iter().map(|row| row.cells));
+        counts.sort_unstable();
+        let usual_cells = counts.get(counts.len() / 2).copied().unwrap_or_default();
+        let mut body = Self { sheet, rows, notations, usual_cells, foot_start: 0 };
+        body.read_labels(header);
+        body
+    }
+
+    fn read_labels(&mut self, header: Header) {
+        let side_start = self.side_start(header);
+        // A label that is merged down holds for each of its rows.
+        let (mut merged_label, mut merged_to) = (TotalLabel::default(), 0);
+        for row in &mut self.rows {
+            let Row { number, cells } = row.row;
+            let (main, side) = cells.split_at(cells.partition_point(|cell| cell.column < side_start));
+            row.label = TotalLabel::of_cells(main, *number);
+            if TotalLabel::of_cells(side, *number).certainty >= Certainty::Likely {
+                row.doubt = Some(Doubt::TotalAtSide);
             }
-            TotalLabel::None if all_match && self.all.rows > 2 => self.doubt(row, "is the sum of the rows above it"),
-            _ => {}
-        }
-        false
-    }
-
-    /// Statistics often put the whole before its parts. The sums hold the first row too, so they are twice its numbers.
-    fn is_total_at_top(&mut self, first: &Row) -> bool {
-        let doubled = Vec::from_iter(self.numbers(first).into_iter().map(|(column, number)| (column, 2.0 * number)));
-        let matches = self.all.matches(&doubled);
-        match total_label(first) {
-            TotalLabel::None if matches > 0 && matches == doubled.len() && self.all.rows > 3 => {
-                self.doubt(first, "is the sum of the rows below it");
+            if *number <= merged_to {
+                row.label = row.label.max(merged_label);
             }
-            TotalLabel::None => {}
-            _ if matches > 0 => return true,
-            TotalLabel::Likely => self.doubt(first, "is labelled as a total, but does not add up"),
-            _ => {}
-        }
-        false
-    }
-
-    fn is_note(&self, row: &Row, is_apart_in_foot: bool) -> bool {
-        let cells = Vec::from_iter(filled(row));
-        if let [cell] = cells[..]
-            && let Value::Text(text) = &cell.value
-        {
-            let is_marked = NOTE_MARKS.iter().any(|mark| text.trim_start().starts_with(mark));
-            let is_banner =
-                self.sheet.merges_from(row.number).iter().any(|merge| merge.last.column > merge.first.column);
-            if is_marked || (is_banner && self.usual_cells > 2) {
-                return true;
+            for merge in self.sheet.merges_from(*number).iter().filter(|merge| merge.last.row > *number) {
+                let label = row.row.cell(merge.first.column).map(TotalLabel::of_text).unwrap_or_default();
+                if label.certainty >= Certainty::Likely && label == row.label {
+                    (merged_label, merged_to) = (label, merge.last.row);
+                }
             }
         }
-        is_apart_in_foot && cells.iter().all(|cell| is_label(cell))
     }
 
-    /// Whether a row that is set apart has labels where the data has numbers or dates, as a header does.
-    fn begins_another_table(&mut self, row: &Row, last_data: Option<&Row>, follows_the_end: bool) -> bool {
-        let Some(last_data) = last_data else { return false };
-        if filled(row).count() < 2 || !filled(row).all(is_label) {
-            return false;
+    /// The first empty column to the right of amounts. A summary beyond it shares its rows with the table's data.
+    fn side_start(&self, header: Header) -> u32 {
+        let mut used = header.columns(self.sheet);
+        if used.is_empty() {
+            return u32::MAX;
         }
-        let mut labels_under_values = 0;
-        for cell in filled(row) {
-            let notation = self.notations[cell.column as usize];
-            if let Some(above) = last_data.cell(cell.column)
-                && matches!(notation.meaning(above), Meaning::Number { .. } | Meaning::Date(_))
-                && matches!(notation.meaning(cell), Meaning::Text)
+        for merge in self.sheet.merges_from(header.first_row) {
+            used.extend(merge.first.column..=merge.last.column.min(self.notations.len() as u32));
+        }
+        match self.rows.iter().filter_map(|row| row.amounts.first()).map(|amount| amount.column).min() {
+            Some(first_amount) => (first_amount as u32 + 1..).find(|column| !used.contains(column)).unwrap_or(u32::MAX),
+            None => u32::MAX,
+        }
+    }
+
+    fn is_sparse(&self, row: &BodyRow<'_>) -> bool {
+        row.cells * 2 <= self.usual_cells || (row.cells <= 2 && row.cells < self.usual_cells)
+    }
+
+    fn follows_a_gap(&self, index: usize) -> bool {
+        index > 0 && self.rows[index - 1].row.number + 1 < self.rows[index].row.number
+    }
+
+    fn indexes(&self, direction: Direction) -> Vec<usize> {
+        match direction {
+            Direction::Down => (0..self.rows.len()).collect(),
+            Direction::Up => (0..self.rows.len()).rev().collect(),
+        }
+    }
+
+    fn find_headers_and_notes(&mut self, header: Header) {
+        let header_rows = Vec::from_iter((header.first_row..=header.last_row).filter_map(|row| self.sheet.row(row)));
+        let mut last_data = None;
+        for index in 0..self.rows.len() {
+            let row = &self.rows[index];
+            if header_rows.iter().any(|header| have_same_texts(header, row.row)) {
+                self.rows[index].reason = Some(LeftOutReason::RepeatedHeader);
+            } else if self.is_marked_note(row) {
+                self.rows[index].reason = Some(LeftOutReason::Note);
+            } else if row.label.certainty >= Certainty::Likely {
+                continue;
+            } else if !row.is_all_labels() {
+                last_data = Some(index);
+            } else if let Some(last_data) = last_data
+                && self.begins_another_table(index, last_data)
             {
-                labels_under_values += 1;
+                self.leave_out_other_table(index, last_data);
+                break;
+            } else if self.may_be_heading(index, last_data) {
+                self.rows[index].doubt = Some(Doubt::PerhapsHeading);
             }
         }
-        if labels_under_values == 1 && !follows_the_end {
-            self.doubt(row, "may be the header of another table");
+        let is_full =
+            |row: &BodyRow<'_>| row.reason.is_none() && !self.is_sparse(row) && row.label.certainty < Certainty::Likely;
+        self.foot_start = self.rows.iter().rposition(is_full).map_or(self.rows.len(), |last| last + 1);
+    }
+
+    fn is_marked_note(&self, row: &BodyRow<'_>) -> bool {
+        let (1, Some(Value::Text(text))) = (row.cells, filled(row.row).next().map(|cell| &cell.value)) else {
             return false;
-        }
-        labels_under_values > 0
+        };
+        let merges = self.sheet.merges_from(row.row.number);
+        let is_banner = self.usual_cells > 2 && merges.iter().any(|merge| merge.last.column > merge.first.column);
+        is_banner || NOTE_MARKS.iter().any(|mark| text.trim_start().starts_with(mark))
     }
 
-    fn doubt(&mut self, row: &Row, reason: &str) {
-        let first =
-            filled(row).next().map(|cell| abridge(&cell.shown(row.number), MAX_QUOTED_CHARS)).unwrap_or_default();
-        self.doubts.push(format!("Row {} ({first:?}) {reason}. It is used; `rowid` can leave it out.", row.number));
-    }
-}
-
-/// Only the texts before a row's last value count, since a remark after it may say anything.
-fn total_label(row: &Row) -> TotalLabel {
-    let mut strongest = TotalLabel::None;
-    for (index, cell) in row.cells.iter().enumerate() {
-        let Value::Text(text) = &cell.value else { continue };
-        let label = label_of(text);
-        if label > strongest && (index == 0 || !row.cells[index..].iter().all(is_label)) {
-            strongest = label;
+    /// Whether a row of labels is set apart, and has them where the data has numbers or dates, as a header does.
+    fn begins_another_table(&self, index: usize, last_data: usize) -> bool {
+        let previous = &self.rows[index - 1];
+        let follows_the_end = previous.reason.is_some() || previous.label.certainty >= Certainty::Likely;
+        match self.labels_under_values(index, last_data) {
+            0 => false,
+            1 => follows_the_end && self.rows[index].cells > 1,
+            _ => follows_the_end || self.follows_a_gap(index),
         }
     }
-    strongest
+
+    fn labels_under_values(&self, index: usize, last_data: usize) -> usize {
+        let columns = value_columns(self.rows[last_data].row);
+        let under_values = filled(self.rows[index].row).filter(|cell| columns.contains(&cell.column));
+        under_values.filter(|cell| matches!(self.notations[cell.column as usize].meaning(cell), Meaning::Text)).count()
+    }
+
+    fn leave_out_other_table(&mut self, start: usize, last_data: usize) {
+        let columns = value_columns(self.rows[last_data].row);
+        if self.rows.get(start + 1).is_none_or(|next| value_columns(next.row) == columns) {
+            self.rows[start].doubt = Some(Doubt::PerhapsSameTable);
+        }
+        for row in &mut self.rows[start..] {
+            row.reason = Some(LeftOutReason::AnotherTable);
+        }
+    }
+
+    /// Whether a row of labels may name a section, head another table, or give the header's units.
+    fn may_be_heading(&self, index: usize, last_data: Option<usize>) -> bool {
+        let first_column = |row: &BodyRow<'_>| filled(row.row).next().map(|cell| cell.column);
+        let row = &self.rows[index];
+        let is_indented = self.rows.get(index + 1).is_some_and(|next| first_column(next) < first_column(row));
+        (row.cells == 1 && self.usual_cells > 2)
+            || (index == 0 && is_indented)
+            || last_data.is_some_and(|last| self.follows_a_gap(index) && self.labels_under_values(index, last) > 0)
+    }
+
+    fn find_totals(&mut self, direction: Direction) {
+        let has_names = self.rows.iter().filter(|row| row.names > 0).count() * 2 > self.rows.len();
+        let mut sums = RunningSums::new(self.notations.len());
+        for index in self.indexes(direction) {
+            let row = &self.rows[index];
+            if row.reason.is_some_and(|reason| reason != LeftOutReason::Total) {
+                continue;
+            }
+            let is_unnamed = has_names && row.names == 0;
+            let fit = match row.label.certainty {
+                Certainty::None if !is_unnamed && index < self.foot_start => Fit::default(),
+                _ if row.label.is_average => sums.fit(&row.amounts, Comparison::RoundedAverage),
+                Certainty::None | Certainty::Possible => sums.fit(&row.amounts, Comparison::ExactSum),
+                _ => sums.fit(&row.amounts, Comparison::RoundedSum),
+            };
+            if row.reason.is_some() || self.is_total(index, fit) {
+                sums.end_run(fit);
+                self.rows[index].reason = Some(LeftOutReason::Total);
+                self.rows[index].adds_up |= fit.matches > 0;
+            } else {
+                sums.add(&row.amounts);
+                if self.may_be_total(index, fit, is_unnamed) {
+                    self.rows[index].doubt = Some(Doubt::PerhapsTotal);
+                }
+            }
+        }
+    }
+
+    /// The less a row's label says, the more its numbers and its empty cells must.
+    fn is_total(&self, index: usize, fit: Fit) -> bool {
+        let row = &self.rows[index];
+        let lacks_cells = row.cells < self.usual_cells;
+        let fits = row.mostly_fits(fit);
+        match row.label.certainty {
+            Certainty::Certain => true,
+            Certainty::Likely => {
+                let stands_alone = row.names == 1 && (index >= self.foot_start || self.is_sparse(row));
+                fits || (fit.matches > 0 && (lacks_cells || fit.rows > 1)) || stands_alone
+            }
+            Certainty::Partial => fits || (fit.matches > 0 && lacks_cells) || self.is_sparse(row),
+            Certainty::Possible => fits && (lacks_cells || (fit.matches > 1 && fit.rows > 1)),
+            Certainty::None => fits && fit.rows > 1,
+        }
+    }
+
+    fn may_be_total(&self, index: usize, fit: Fit, is_unnamed: bool) -> bool {
+        let row = &self.rows[index];
+        match row.label.certainty {
+            _ if row.amounts.is_empty() => false,
+            Certainty::Certain | Certainty::Likely | Certainty::Partial => true,
+            Certainty::Possible => fit.matches > 0 && fit.rows > 1,
+            Certainty::None => is_unnamed && ((fit.matches > 0 && fit.rows > 1) || index + 1 == self.rows.len()),
+        }
+    }
+
+    fn judge_foot(&mut self) {
+        let mut is_apart = false;
+        for index in self.foot_start..self.rows.len() {
+            is_apart |= self.follows_a_gap(index);
+            let follows_the_end = self.rows[index - 1].reason.is_some();
+            let row = &mut self.rows[index];
+            if row.reason.is_some() {
+                continue;
+            }
+            if follows_the_end || (is_apart && row.is_all_labels()) {
+                row.reason = Some(LeftOutReason::Note);
+            } else if is_apart {
+                row.doubt = Some(Doubt::ApartInFoot);
+            }
+        }
+    }
+
+    /// One row may be the sum of its neighbours by chance, but hardly so many that they divide the whole table among
+    /// them, as the groups of a pivot table do.
+    fn doubt_unlabelled_totals(&mut self, direction: Direction) {
+        let mut sums = RunningSums::new(self.notations.len());
+        let mut totals = Vec::new();
+        // A row that only equals its neighbour is no evidence.
+        let mut further_rows = 0;
+        for index in self.indexes(direction) {
+            let row = &self.rows[index];
+            if row.reason.is_some() {
+                continue;
+            }
+            let fit = sums.fit(&row.amounts, Comparison::ExactSum);
+            let open_rows = sums.rows_since_total();
+            if row.mostly_fits(fit) && (open_rows == 0 || fit.rows == open_rows) {
+                further_rows += open_rows.saturating_sub(1);
+                totals.push(index);
+                sums.end_run(fit);
+            } else {
+                sums.add(&row.amounts);
+            }
+        }
+        if further_rows >= totals.len().div_ceil(2).max(2) && sums.rows_since_total() <= totals.len() / 2 {
+            for index in totals {
+                self.rows[index].doubt = Some(match direction {
+                    Direction::Down => Doubt::SumOfRowsAbove,
+                    Direction::Up => Doubt::SumOfRowsBelow,
+                });
+            }
+        }
+    }
 }
 
-fn label_of(text: &str) -> TotalLabel {
-    /// No label of a total is longer.
-    const MAX_BYTES: usize = 60;
-    if text.len() > MAX_BYTES {
-        return TotalLabel::None;
+/// The numbers of a first column count the rows or are years, unless the table has no others. Otherwise the row with the
+/// number 3 would be a total of 1 and 2.
+fn take_first_column_for_names(rows: &mut [BodyRow<'_>]) {
+    let first_column = rows.iter().filter_map(|row| row.row.cells.first()).map(|cell| cell.column as usize).min();
+    let is_in_first_column = |amount: &Amount| Some(amount.column) == first_column;
+    if rows.iter().flat_map(|row| &row.amounts).all(is_in_first_column) {
+        return;
     }
-    // A unit or a remark may follow in brackets, and the letters may be spaced out: `합 계 (원)`, `[합계]`, `Total:`.
-    let text = text.trim_matches(|character: char| !character.is_alphanumeric()).to_lowercase();
-    let text = text.split('(').next().unwrap_or_default().trim();
-    let word: String = text.chars().filter(|character| character.is_alphanumeric()).collect();
-    if TOTAL_WORDS.contains(&word.as_str()) {
-        TotalLabel::Certain
-    } else if LIKELY_TOTAL_WORDS.contains(&word.as_str()) {
-        TotalLabel::Likely
-    } else if TOTAL_ENDINGS.iter().any(|ending| text.ends_with(ending)) || text.starts_with("total ") {
-        TotalLabel::Partial
-    } else {
-        TotalLabel::None
+    for row in rows.iter_mut().filter(|row| row.amounts.first().is_some_and(is_in_first_column)) {
+        row.amounts.remove(0);
+        row.names += 1;
     }
 }
 
-/// Whether a cell's formula is an aggregate of several other rows of its own column.
-fn sums_its_column(cell: &Cell, row: u32) -> bool {
-    let Some(formula) = &cell.formula else { return false };
-    if !AGGREGATES.iter().any(|function| formula.text.starts_with(function)) {
-        return false;
-    }
-    let text = formula.text_at(Address { row, column: cell.column });
-    let references = references(&text);
-    // A running count, such as COUNTA(A$2:A9), has its first row fixed and its last not.
-    references.last().is_some_and(|reference| {
-        let area = reference.area();
-        let is_running = reference.start.row.is_some_and(|start| start.is_fixed)
-            && reference.end.and_then(|end| end.row).is_some_and(|end| !end.is_fixed);
-        let is_own_column = (area.first.column, area.last.column) == (cell.column, cell.column);
-        reference.sheet.is_none() && is_own_column && area.first.row < area.last.row && !is_running
-    })
+/// The columns in which a row has a number or a date.
+fn value_columns(row: &Row) -> BTreeSet<u32> {
+    filled(row).filter(|cell| !is_label(cell)).map(|cell| cell.column).collect()
+}
+
+fn have_same_texts(header: &Row, row: &Row) -> bool {
+    let mut cells = filled(row);
+    let all_agree = filled(header).all(|label| match (&label.value, cells.next().map(|cell| &cell.value)) {
+        (Value::Text(label), Some(Value::Text(text))) => label.trim() == text.trim(),
+        (label, value) => Some(label) == value,
+    });
+    all_agree && cells.next().is_none()
 }

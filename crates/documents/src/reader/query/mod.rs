@@ -3,10 +3,13 @@
 mod column;
 mod database;
 mod delimited;
+mod doubt;
 mod header;
 mod left_out;
+mod running_sums;
 mod sums;
 mod table;
+mod total_label;
 mod typed_text;
 
 use std::time::Instant;

@@ -13,6 +13,8 @@ use crate::reader::workbook::{Row, Sheet, Value};
 use crate::{LeftOutReason, LeftOutRows, Refusal, TableReport};
 
 const MAX_NAMED_ROWS: usize = 10;
+/// The names of groups stand in a table's first columns, and remarks, which are often empty too, further right.
+const MAX_GROUP_COLUMNS: usize = 3;
 
 pub struct Table {
     /// Its name in the query.
@@ -66,12 +68,13 @@ impl Table {
                 ));
             }
         }
+        warn_of_empty_cells(&mut columns, sheet, header, &used);
         let mut definitions = Vec::new();
         for column in &columns {
             definitions
                 .push(ColumnDefinition { name: &column.name, holds_numbers: column.kind == ColumnKind::Numbers });
         }
-        let mut merges = OpenMerges { sheet, unopened: &sheet.merges, open: Vec::new() };
+        let mut merges = OpenMerges { sheet, unopened: &sheet.merges, open: BTreeMap::new() };
         database.add_table(name, &definitions, used.iter().map(|row| values_of(row, &columns, &mut merges)))?;
 
         let mut row_warnings = verdicts.doubts;
@@ -139,26 +142,60 @@ fn columns_of(sheet: &Sheet, header: Header, used: &[&Row], notations: &[Notatio
 struct OpenMerges<'a> {
     sheet: &'a Sheet,
     unopened: &'a [Area],
-    open: Vec<Area>,
+    /// By their first columns.
+    open: BTreeMap<u32, Area>,
 }
 
 impl OpenMerges<'_> {
     fn go_to(&mut self, row: u32) {
         let (begun, unopened) = self.unopened.split_at(self.unopened.partition_point(|merge| merge.first.row < row));
         self.unopened = unopened;
-        self.open.extend(begun);
-        self.open.retain(|merge| merge.last.row >= row);
+        self.open.extend(begun.iter().map(|merge| (merge.first.column, *merge)));
+        self.open.retain(|_, merge| merge.last.row >= row);
     }
 }
 
 /// A label that is merged down holds for each of its rows. An amount does not, or it would be summed several times.
+/// The numbers of the first column are labels, such as years.
+fn holds_labels(index: usize, column: &Column) -> bool {
+    index == 0 || column.kind != ColumnKind::Numbers
+}
+
+/// Warns of the columns in which a value stands once for several rows, so that a filter or a group would miss the others.
+fn warn_of_empty_cells(columns: &mut [Column], sheet: &Sheet, header: Header, used: &[&Row]) {
+    let merged_down =
+        sheet.merges.iter().filter(|merge| merge.first.row > header.last_row && merge.last.row > merge.first.row);
+    let merged_columns = BTreeSet::from_iter(merged_down.map(|merge| merge.first.column));
+    let group_columns = MAX_GROUP_COLUMNS.min(columns.len().saturating_sub(1));
+    for (index, column) in columns.iter_mut().enumerate() {
+        let name = &column.name;
+        let is_merged = merged_columns.contains(&column.number);
+        if is_merged && !holds_labels(index, column) {
+            column
+                .warnings
+                .push(format!("{name:?} has numbers merged over several rows; only the first row has each."));
+        } else if !is_merged && index < group_columns && holds_labels(index, column) && names_groups_once(column, used)
+        {
+            column.warnings.push(format!("{name:?} is NULL in rows where an empty cell may mean the same as above."));
+        }
+    }
+}
+
+/// Whether a column starts filled, is often empty, and never says the same twice in turn, as in a pivot table.
+fn names_groups_once(column: &Column, used: &[&Row]) -> bool {
+    let values = Vec::from_iter(used.iter().filter_map(|row| row.cell(column.number)).map(|cell| &cell.value));
+    used.first().is_some_and(|first| first.cell(column.number).is_some())
+        && values.len() * 5 <= used.len() * 4
+        && values.windows(2).all(|pair| pair[0] != pair[1])
+}
+
 fn values_of(row: &Row, columns: &[Column], merges: &mut OpenMerges<'_>) -> Vec<SqlValue> {
     merges.go_to(row.number);
     let mut values = vec![SqlValue::Integer(row.number.into())];
-    for column in columns {
+    for (index, column) in columns.iter().enumerate() {
         let mut source = Some(row);
-        if column.kind != ColumnKind::Numbers
-            && let Some(merge) = merges.open.iter().find(|merge| merge.first.column == column.number)
+        if holds_labels(index, column)
+            && let Some(merge) = merges.open.get(&column.number)
         {
             source = merges.sheet.row(merge.first.row);
         }
