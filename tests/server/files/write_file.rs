@@ -59,6 +59,7 @@ fn base64_is_not_saved_as_a_picture() {
     for content in [
         encoded.clone(),
         format!("data:image/png;base64,{encoded}"),
+        format!("\ndata:image/png;base64,{encoded}"),
         format!("{}\r\n{}\r\n", &encoded[..7], &encoded[7..]),
     ] {
         let refusal = server.refuses("write_file", json!({"path": "a.PNG", "content": content}), "binary_file");

@@ -38,6 +38,7 @@ fn is_binary_name(path: &str) -> bool {
 }
 
 fn is_encoded_binary(content: &[u8]) -> bool {
+    let content = content.trim_ascii_start();
     if content.starts_with(b"data:") {
         return memchr::memmem::find(&content[..content.len().min(SAMPLE_CHARS)], b";base64,").is_some();
     }
