@@ -56,7 +56,8 @@ fn resolve(range: &SheetRange, workbook: &Workbook<'_>) -> Result<(usize, Area),
     }
     let (index, cells) = match text.rsplit_once('!') {
         Some((name, cells)) => (workbook.find(&unquoted(name)).ok_or_else(|| workbook.no_such_sheet(name))?, cells),
-        None if Area::parse(text).is_none() => return Err(workbook.no_such_sheet(text)),
+        // No sheet has a colon in its name.
+        None if Area::parse(text).is_none() && !text.contains(':') => return Err(workbook.no_such_sheet(text)),
         None => (range.default_sheet.map_or(workbook.first_visible(), |number| number - 1), text),
     };
     if index >= workbook.sheets.len() {

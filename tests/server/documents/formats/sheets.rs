@@ -72,6 +72,7 @@ fn a_wrong_range_is_told_what_there_is() {
     };
     assert_has(&refusal("a", "매입!A1"), &["no sheet \"매입\"", "\"매출\", \"Q1\""]);
     assert_has(&refusal("a", "매출!A1-C3"), &["A20:G30"]);
+    assert_has(&refusal("a", "A1:B2,C3"), &["A20:G30"]);
     server.files.write("b.csv", "a,b");
     server.files.write("c.docx", docx(&word_paragraph("가")));
     for path in ["b.csv", "c.docx"] {
