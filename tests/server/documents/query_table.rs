@@ -135,6 +135,34 @@ fn a_total_is_known_by_its_formula_whatever_its_label() {
 }
 
 #[test]
+fn the_total_row_of_excels_own_table_is_left_out() {
+    let lines =
+        "품목|금액|보임\n가|1|=SUBTOTAL(103,표1[[#This Row],[품목]])→1\n나|2\nErgebnis|=SUBTOTAL(109,표1[금액])→3";
+    let answer = ask(&Server::start(), workbook(lines, &[]), "SELECT sum(금액) FROM t");
+    assert_eq!(pick(&answer, &["rows", "warnings"]), json!([[[3]], null]));
+}
+
+#[test]
+fn a_sum_of_times_is_told_how_to_get_hours() {
+    let server = Server::start();
+    let (file, hours) = ("이름,x\n김,8:30\n이,36:15:00", "x + substr(x, instr(x, ':') + 1) / 60.0");
+    assert_has(&ask(&server, file, "SELECT sum(x) FROM t")["warnings"].to_string(), &[hours]);
+    assert_eq!(ask(&server, file, &format!("SELECT sum({hours}) FROM t"))["rows"], json!([[44.75]]));
+}
+
+#[test]
+fn the_lines_of_a_csvs_text_are_no_empty_rows() {
+    let answer = ask(&Server::start(), "비고,금액\n\"가\n나\",1\n\n다,2", "SELECT sum(금액) FROM t");
+    assert_eq!(answer["tables"][0]["left_out"], json!([{"reason": "empty", "count": 1, "rows": [4]}]));
+}
+
+#[test]
+fn thousands_of_columns_with_one_name_are_refused_in_time() {
+    let file = format!("{}\n{}", "가,".repeat(16_000), "1,".repeat(16_000));
+    assert_has(&refusal(&Server::start(), file, "SELECT count(*) FROM t", "unclear_table"), &["too many columns"]);
+}
+
+#[test]
 fn subtotals_of_subtotals_are_left_out() {
     let lines = "본부|팀|금액\n가|a|1\n가|b|2\n가|소계|3\n가|본부 계|3\n나|c|10\n나|d|20\n나|소계|30\n나|e|5\n나|소계|5\n\
         나|본부 계|35\n총계||38";
@@ -152,6 +180,7 @@ fn a_rows_own_number_does_not_make_it_a_total() {
 fn a_row_that_may_be_wrongly_used_or_left_out_is_named() {
     let server = Server::start();
     let differs = "Left out as a total, though the rows used do not add up to it";
+    let by_chance = "Left out as a total, though it may be data that adds up by chance";
     for (lines, sum, warnings) in [
         ("동|금액\n상계|10\n월계|35\n하계|7", 52, json!(["Used, though perhaps a total: row 3 \"월계\"."])),
         ("대상|금액\n가|10\n나|20\n전체|7", 30, json!([format!("{differs}: row 4 \"전체\".")])),
@@ -172,7 +201,16 @@ fn a_row_that_may_be_wrongly_used_or_left_out_is_named() {
         (
             "품명|수량|단가|금액\n가|1|10|10\n나|2|45|90\n||공급가액|100\n||부가세|10\n||합계|110",
             100,
-            json!(["Left out as a note, though it has numbers: row 5 \"부가세\"."]),
+            json!([
+                format!("{by_chance}: row 4 \"공급가액\"."),
+                "Left out as a note, though it has numbers: row 5 \"부가세\"."
+            ]),
+        ),
+        ("이름|금액\n김|1\n이|1\n|2\n박|7", 9, json!([format!("{by_chance}: row 4.")])),
+        (
+            "부서|금액|비고\n영업|1|가\n개발|1|나\n회계|2\n인사|7\n법무|9|다",
+            20,
+            json!(["Used, though perhaps a total: row 4 \"회계\"."]),
         ),
         (
             "이름|분류|금액\n김|식비|1\n이|교통|2\n박|식비|4\n\n|식비|5\n|교통|2",
@@ -184,6 +222,7 @@ fn a_row_that_may_be_wrongly_used_or_left_out_is_named() {
             7,
             json!(["Used, though with a total to the right of the table: row 4 \"식비 합계\"."]),
         ),
+        ("수량|무게|금액\n개|kg\n1|2|3", 3, json!(["Used, though perhaps a heading or a note: row 2 \"개 kg\"."])),
         (
             "이름|팀|금액\n[영업부]\n김|가|1\n이|가|2",
             3,

@@ -27,6 +27,8 @@ pub enum Doubt {
     PerhapsHeading,
     #[strum(to_string = "Left out as a total, though the rows used do not add up to it")]
     TotalDiffers,
+    #[strum(to_string = "Left out as a total, though it may be data that adds up by chance")]
+    PerhapsChance,
     #[strum(to_string = "Left out as a note, though it has numbers")]
     NoteWithNumbers,
     #[strum(to_string = "Left out with all below it as another table, though that may be more of this one")]

@@ -178,22 +178,26 @@ impl Header {
     /// A name for each column, none the same as another. A column without a label is named by its letter.
     pub fn names(&self, sheet: &Sheet, columns: &BTreeSet<u32>) -> Vec<String> {
         let labels = Vec::from_iter(columns.iter().map(|column| self.labels(sheet, *column)));
+        let mut columns_with_label = BTreeMap::<Option<&String>, usize>::new();
+        for own in &labels {
+            *columns_with_label.entry(own.last()).or_default() += 1;
+        }
+        let mut last_suffixes = BTreeMap::<String, usize>::new();
         let mut names: Vec<String> = Vec::new();
         // SQL ignores the case of a name, and keeps this one for the row's number.
         let mut taken = BTreeSet::from(["_rowid_".to_owned()]);
         for (column, own) in columns.iter().zip(&labels) {
-            let is_shared = labels.iter().filter(|other| other.last() == own.last()).count() > 1;
+            let is_shared = columns_with_label[&own.last()] > 1;
             let wanted = match own.last() {
                 None => column_name(*column),
                 Some(_) if is_shared => own.join(" "),
                 Some(lowest) => lowest.clone(),
             };
             let mut name = wanted.clone();
-            for count in 2.. {
-                if taken.insert(name.to_lowercase()) {
-                    break;
-                }
-                name = format!("{wanted}_{count}");
+            let suffix = last_suffixes.entry(wanted.to_lowercase()).or_insert(1);
+            while !taken.insert(name.to_lowercase()) {
+                *suffix += 1;
+                name = format!("{wanted}_{suffix}");
             }
             names.push(name);
         }

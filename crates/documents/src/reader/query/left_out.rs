@@ -14,6 +14,7 @@ use crate::LeftOutReason;
 use crate::reader::workbook::{Row, Sheet, Value};
 
 const NOTE_MARKS: [&str; 6] = ["※", "* ", "주)", "주:", "출처", "자료:"];
+const MIN_ROWS_AGAINST_CHANCE: usize = 4;
 
 /// The verdict on each row under a header.
 pub struct Verdicts {
@@ -45,10 +46,12 @@ struct Body<'a> {
     usual_cells: usize,
     /// The index after the last full row. Taxes, signatures and remarks stand from there on.
     foot_start: usize,
+    /// The fewest cells that a row of plain data fills.
+    fewest_cells: usize,
 }
 
 /// A total follows its parts, or in statistics and pivot tables comes before them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Direction {
     Down,
     Up,
@@ -60,6 +63,7 @@ pub fn judge(sheet: &Sheet, header: Header, rows: &[&Row], notations: &[Notation
     body.find_totals(Direction::Down);
     body.find_totals(Direction::Up);
     body.judge_foot();
+    body.doubt_chance_totals();
     body.doubt_unlabelled_totals(Direction::Down);
     body.doubt_unlabelled_totals(Direction::Up);
     Verdicts {
@@ -94,6 +98,7 @@ impl<'a> BodyRow<'a> {
 
     fn final_doubt(&self) -> Option<Doubt> {
         match self.reason {
+            _ if self.doubt == Some(Doubt::PerhapsChance) => self.doubt,
             Some(LeftOutReason::Total | LeftOutReason::Note) if self.adds_up || self.amounts.is_empty() => None,
             Some(LeftOutReason::Total) => Some(Doubt::TotalDiffers),
             Some(LeftOutReason::Note) => Some(Doubt::NoteWithNumbers),
@@ -110,7 +115,7 @@ impl<'a> Body<'a> {
         let mut counts = Vec::from_iter(rows[..rows.len().div_ceil(2)].iter().map(|row| row.cells));
         counts.sort_unstable();
         let usual_cells = counts.get(counts.len() / 2).copied().unwrap_or_default();
-        let mut body = Self { sheet, rows, notations, usual_cells, foot_start: 0 };
+        let mut body = Self { sheet, rows, notations, usual_cells, foot_start: 0, fewest_cells: 0 };
         body.read_labels(header);
         body
     }
@@ -193,6 +198,10 @@ impl<'a> Body<'a> {
         let is_full =
             |row: &BodyRow<'_>| row.reason.is_none() && !self.is_sparse(row) && row.label.certainty < Certainty::Likely;
         self.foot_start = self.rows.iter().rposition(is_full).map_or(self.rows.len(), |last| last + 1);
+        let is_plain =
+            |row: &&BodyRow<'_>| row.label.certainty == Certainty::None && row.names > 0 && !row.amounts.is_empty();
+        self.fewest_cells =
+            self.rows[..self.foot_start].iter().filter(is_plain).map(|row| row.cells).min().unwrap_or(self.usual_cells);
     }
 
     fn is_marked_note(&self, row: &BodyRow<'_>) -> bool {
@@ -208,17 +217,18 @@ impl<'a> Body<'a> {
     fn begins_another_table(&self, index: usize, last_data: usize) -> bool {
         let previous = &self.rows[index - 1];
         let follows_the_end = previous.reason.is_some() || previous.label.certainty >= Certainty::Likely;
-        match self.labels_under_values(index, last_data) {
+        match self.labels_in_value_columns(index, last_data) {
             0 => false,
             1 => follows_the_end && self.rows[index].cells > 1,
             _ => follows_the_end || self.follows_a_gap(index),
         }
     }
 
-    fn labels_under_values(&self, index: usize, last_data: usize) -> usize {
-        let columns = value_columns(self.rows[last_data].row);
-        let under_values = filled(self.rows[index].row).filter(|cell| columns.contains(&cell.column));
-        under_values.filter(|cell| matches!(self.notations[cell.column as usize].meaning(cell), Meaning::Text)).count()
+    /// How many labels a row has in the columns in which a row of data has numbers or dates.
+    fn labels_in_value_columns(&self, index: usize, data_index: usize) -> usize {
+        let columns = value_columns(self.rows[data_index].row);
+        let cells = filled(self.rows[index].row).filter(|cell| columns.contains(&cell.column));
+        cells.filter(|cell| matches!(self.notations[cell.column as usize].meaning(cell), Meaning::Text)).count()
     }
 
     fn leave_out_other_table(&mut self, start: usize, last_data: usize) {
@@ -235,10 +245,11 @@ impl<'a> Body<'a> {
     fn may_be_heading(&self, index: usize, last_data: Option<usize>) -> bool {
         let first_column = |row: &BodyRow<'_>| filled(row.row).next().map(|cell| cell.column);
         let row = &self.rows[index];
-        let is_indented = self.rows.get(index + 1).is_some_and(|next| first_column(next) < first_column(row));
+        let is_indented = |next| first_column(next) < first_column(row);
         (row.cells == 1 && self.usual_cells > 2)
-            || (index == 0 && is_indented)
-            || last_data.is_some_and(|last| self.follows_a_gap(index) && self.labels_under_values(index, last) > 0)
+            || (index == 0
+                && self.rows.get(1).is_some_and(|next| is_indented(next) || self.labels_in_value_columns(0, 1) > 1))
+            || last_data.is_some_and(|last| self.follows_a_gap(index) && self.labels_in_value_columns(index, last) > 0)
     }
 
     fn find_totals(&mut self, direction: Direction) {
@@ -251,6 +262,7 @@ impl<'a> Body<'a> {
             }
             let is_unnamed = has_names && row.names == 0;
             let fit = match row.label.certainty {
+                Certainty::None | Certainty::Possible if direction == Direction::Up => Fit::default(),
                 Certainty::None if !is_unnamed && index < self.foot_start => Fit::default(),
                 _ if row.label.is_average => sums.fit(&row.amounts, Comparison::RoundedAverage),
                 Certainty::None | Certainty::Possible => sums.fit(&row.amounts, Comparison::ExactSum),
@@ -272,7 +284,7 @@ impl<'a> Body<'a> {
     /// The less a row's label says, the more its numbers and its empty cells must.
     fn is_total(&self, index: usize, fit: Fit) -> bool {
         let row = &self.rows[index];
-        let lacks_cells = row.cells < self.usual_cells;
+        let lacks_cells = row.cells < self.fewest_cells;
         let fits = row.mostly_fits(fit);
         match row.label.certainty {
             Certainty::Certain => true,
@@ -281,8 +293,8 @@ impl<'a> Body<'a> {
                 fits || (fit.matches > 0 && (lacks_cells || fit.rows > 1)) || stands_alone
             }
             Certainty::Partial => fits || (fit.matches > 0 && lacks_cells) || self.is_sparse(row),
-            Certainty::Possible => fits && (lacks_cells || (fit.matches > 1 && fit.rows > 1)),
-            Certainty::None => fits && fit.rows > 1,
+            Certainty::Possible => fits && fit.rows > 1 && (lacks_cells || fit.matches > 1),
+            Certainty::None => fits && fit.rows > 1 && (lacks_cells || row.names == 0),
         }
     }
 
@@ -291,7 +303,7 @@ impl<'a> Body<'a> {
         match row.label.certainty {
             _ if row.amounts.is_empty() => false,
             Certainty::Certain | Certainty::Likely | Certainty::Partial => true,
-            Certainty::Possible => fit.matches > 0 && fit.rows > 1,
+            Certainty::Possible => row.mostly_fits(fit) && (fit.rows > 1 || row.cells < self.fewest_cells),
             Certainty::None => is_unnamed && ((fit.matches > 0 && fit.rows > 1) || index + 1 == self.rows.len()),
         }
     }
@@ -309,6 +321,22 @@ impl<'a> Body<'a> {
                 row.reason = Some(LeftOutReason::Note);
             } else if is_apart {
                 row.doubt = Some(Doubt::ApartInFoot);
+            }
+        }
+    }
+
+    /// Round amounts add up by chance. So a total that no clear word names is trusted only if the table ends with a total,
+    /// and has enough rows.
+    fn doubt_chance_totals(&mut self) {
+        let last_total = self.rows.iter().rposition(|row| row.reason == Some(LeftOutReason::Total));
+        let is_data = |row: &BodyRow<'_>| row.reason.is_none() && !row.amounts.is_empty();
+        let has_enough_rows = self.rows.iter().filter(|row| is_data(row)).count() >= MIN_ROWS_AGAINST_CHANCE;
+        if has_enough_rows && self.rows.iter().rposition(is_data) < last_total {
+            return;
+        }
+        for row in &mut self.rows {
+            if row.reason == Some(LeftOutReason::Total) && row.label.certainty <= Certainty::Possible {
+                row.doubt = Some(Doubt::PerhapsChance);
             }
         }
     }

@@ -55,6 +55,9 @@ pub fn answer(bytes: &[u8], query: &TableQuery) -> Result<QueryAnswer, Refusal> 
     }
     if let Some(text) = &result.skipped_text {
         warnings.push(format!("A sum or an average left out text, such as {:?}.", abridge(text, MAX_QUOTED_CHARS)));
+        if text.contains(':') && text.split(':').all(|part| part.parse::<u32>().is_ok()) {
+            warnings.push("A time x in hours is x + substr(x, instr(x, ':') + 1) / 60.0.".to_owned());
+        }
     }
     let mut other_sheets = source.sheet_names();
     other_sheets.retain(|name| tables.iter().all(|table| table.report.sheet.as_ref() != Some(name)));

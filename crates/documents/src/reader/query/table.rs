@@ -52,7 +52,7 @@ impl Table {
             for empty in previous_number + 1..row.number {
                 left_out.add(LeftOutReason::Empty, empty);
             }
-            previous_number = row.number;
+            previous_number = if sheet_name.is_some() { row.number } else { last_line_of(row) };
             match reason {
                 Some(reason) => left_out.add(*reason, row.number),
                 None => used.push(*row),
@@ -114,6 +114,17 @@ impl LeftOut {
             listed.rows.push(row);
         }
     }
+}
+
+/// A row of a CSV has the number of its first line, and its texts may have several.
+fn last_line_of(row: &Row) -> u32 {
+    let mut line = row.number;
+    for cell in &row.cells {
+        if let Value::Text(text) = &cell.value {
+            line += text.matches('\n').count() as u32;
+        }
+    }
+    line
 }
 
 /// The evidence of each column, by its number.

@@ -9,9 +9,9 @@ use crate::reader::workbook::{Cell, Value};
 const MAX_LABEL_BYTES: usize = 60;
 const CERTAIN_WORDS: [&str; 11] =
     ["합계", "총계", "소계", "총합", "총합계", "누계", "subtotal", "grandtotal", "合計", "小計", "総計"];
-const LIKELY_WORDS: [&str; 17] = [
+const LIKELY_WORDS: [&str; 18] = [
     "total", "totals", "sum", "average", "maximum", "minimum", "all", "계", "합", "월계", "총액", "평균", "최대",
-    "최소", "전체", "전국", "計",
+    "최소", "전체", "전국", "요약", "計",
 ];
 /// Excel's own subtotals end in 요약, 평균, 개수, Total or Average.
 const PARTIAL_ENDINGS: [&str; 10] =
@@ -86,6 +86,11 @@ impl TotalLabel {
         let formula = cell.formula.as_ref()?;
         if !AGGREGATES.iter().any(|function| formula.text.starts_with(function)) {
             return None;
+        }
+        // The total row of one of Excel's own tables names its column, as in SUBTOTAL(109,[금액]).
+        let names_a_column = formula.text.ends_with("])") && !formula.text.contains(['#', '@']);
+        if formula.text.starts_with("SUBTOTAL(") && names_a_column {
+            return Some(Self { certainty: Certainty::Certain, is_average: formula.text.starts_with("SUBTOTAL(101,") });
         }
         let text = formula.text_at(Address { row, column: cell.column });
         let reference = references(&text).pop()?;
