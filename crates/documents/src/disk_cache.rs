@@ -21,7 +21,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_hours(1);
 
 pub struct DiskCache {
     folder: PathBuf,
-    /// Every file's name starts with this. Any other build may read differently, so it stands for the program's file.
+    /// Every file's name starts with this. Any other build may read differently, so it stands for the build.
     version: String,
     max_bytes: u64,
     since_sweep: Mutex<SinceSweep>,
@@ -36,9 +36,7 @@ struct SinceSweep {
 impl DiskCache {
     /// Fails if this build cannot be told from another.
     pub fn in_folder(folder: PathBuf) -> io::Result<Self> {
-        let program = fs::metadata(platform::own_binary()?)?;
-        let identity = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), program.len(), program.modified()?);
-        let version = format!("{:.16}-", ContentHash::of(identity).to_string());
+        let version = format!("{:.16}-", ContentHash::of(platform::build_identity()?).to_string());
         Ok(Self { folder, version, max_bytes: MAX_BYTES, since_sweep: Mutex::default() })
     }
 

@@ -81,6 +81,13 @@ pub fn own_binary() -> std::io::Result<std::path::PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
+/// A text that differs between any two builds of this program. What one build saves of its own parsing, another cannot
+/// trust.
+pub fn build_identity() -> std::io::Result<String> {
+    let program = std::fs::metadata(own_binary()?)?;
+    Ok(format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), program.len(), program.modified()?))
+}
+
 /// Replaces a leading `~` with the user's home folder.
 pub fn expand_home(path: &std::path::Path) -> std::path::PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {

@@ -20,12 +20,9 @@ const MAX_SAVED_WORKSPACES: usize = 32;
 const SETUP: &str = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY";
 const SCHEMA: &str = "CREATE TABLE rows (path TEXT NOT NULL UNIQUE, checksum INTEGER NOT NULL, row BLOB NOT NULL)";
 
-/// Any other build may parse differently, so the program's own file stands for the version. It is never 0.
-static FORMAT_VERSION: LazyLock<Option<i32>> = LazyLock::new(|| {
-    let program = platform::own_binary().and_then(fs::metadata).ok()?;
-    let identity = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?);
-    Some(xxh3_64(identity.as_bytes()) as i32 | 1)
-});
+/// Any other build may parse differently, so the build stands for the version. It is never 0.
+static FORMAT_VERSION: LazyLock<Option<i32>> =
+    LazyLock::new(|| Some(xxh3_64(platform::build_identity().ok()?.as_bytes()) as i32 | 1));
 
 #[derive(Serialize, Deserialize)]
 pub struct Row {
