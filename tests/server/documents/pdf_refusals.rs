@@ -61,6 +61,19 @@ fn a_letter_that_its_font_does_not_name_is_marked() {
 }
 
 #[test]
+fn the_code_that_hancom_writes_for_any_of_its_own_characters_is_an_unknown_letter() {
+    let fonts =
+        "/T<</Subtype/Type1/BaseFont/Batang/FirstChar 1/LastChar 1/Widths[900]/Encoding<</Differences[1/uniF000]>>>>";
+    let content = r"BT /T 10 Tf 50 700 Td (\001) Tj /L 10 Tf ( Aims) Tj ET";
+    check_warning(
+        &pdf_with(&[content], &[0], PdfEntries { fonts, ..PdfEntries::default() }),
+        "1: --- page 1 ---\n2: \u{fffd} Aims\n3: ",
+        "Pages whose text is partly missing or wrong, since a font does not say which letters it draws: 1. To see one, \
+         pass its `page` with `as_image`.",
+    );
+}
+
+#[test]
 fn a_page_that_cannot_be_parsed_to_its_end_is_named() {
     let content = [&pdf_latin(50, 700, "start"), "(oops) l ", &pdf_latin(50, 600, "lost")].concat();
     check_warning(&pdf_of(&[&content], &[0], ""), "1: --- page 1 ---\n2: start\n3: ", "Pages that are damaged: 1.");

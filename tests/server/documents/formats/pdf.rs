@@ -138,6 +138,28 @@ fn an_exponent_does_not_become_a_digit() {
 }
 
 #[test]
+fn a_raised_numeral_is_marked_before_a_number_and_after_a_bracket() {
+    check("BT /L 7 Tf 50 700 Td 4 Ts (3) Tj /L 10 Tf 0 Ts (500) Tj ET", &["<sup>3</sup>500"]);
+    check("BT /L 10 Tf 50 700 Td ((1+r)) Tj /L 7 Tf 4 Ts (2) Tj ET", &["(1+r)<sup>2</sup>"]);
+}
+
+#[test]
+fn struck_text_is_marked_but_not_text_that_is_underlined_or_crossed() {
+    let text = pdf_latin(50, 700, "pay 500 won 400");
+    check(&format!("{text} 68.9 703 m 106.7 703 l S"), &["pay ~~500 won~~ 400"]);
+    check(&format!("{text} 50 703 76.15 0.5 re f"), &["~~pay 500 won 400~~"]);
+    check(&format!("{text} 68.9 699 m 106.7 699 l S 20 703 m 300 703 l S"), &["pay 500 won 400"]);
+    check(&format!("{text} 53 703 m 71.5 703 l S"), &["pay 500 won 400"]);
+}
+
+#[test]
+fn the_gap_that_word_leaves_around_digits_in_korean_is_no_space() {
+    check(&pdf_text("보호법 제_15_조에 따라"), &["보호법 제15조에 따라"]);
+    check(&pdf_text("모두 13종_18억"), &["모두 13종 18억"]);
+    check(&pdf_text("보호법_15_조"), &["보호법 15 조"]);
+}
+
+#[test]
 fn an_accent_that_is_drawn_over_a_letter_joins_it() {
     check(r"BT /L 10 Tf 50 700 Td [(caf) -110 (\302) 443 (e)] TJ ET", &["café"]);
 }
@@ -193,6 +215,21 @@ fn a_korean_word_is_joined_across_lines_if_the_spaces_at_their_ends_are_drawn() 
 }
 
 #[test]
+fn a_korean_line_that_does_not_draw_all_its_spaces_ends_in_one() {
+    let texts = [
+        "임차인은 매월 첫날에 정해진 ",
+        "임대료를 아래의 계좌로 전부 ",
+        "보내며_늦어지면 아래에 적은 다음의",
+        "돈을 낸다",
+    ];
+    let page = String::from_iter(texts.iter().zip(0..).map(|(text, index)| pdf_line(700 - 18 * index, text)));
+    check(
+        &page,
+        &["임차인은 매월 첫날에 정해진 임대료를 아래의 계좌로 전부 보내며 늦어지면 아래에 적은 다음의 돈을 낸다"],
+    );
+}
+
+#[test]
 fn lines_of_figures_are_never_joined() {
     let texts = ["Rent for the month of January was 500", "Paid 2024-01-31 12,500 by transfer", "Next", "0", "0"];
     check(&lines(50, &texts), &texts);
@@ -245,6 +282,22 @@ fn entries_with_no_rule_between_them_are_rows() {
 }
 
 #[test]
+fn a_row_whose_cells_are_centred_stays_one_row() {
+    let page =
+        grid(&[715, 670]) + &pdf_latin(50, 694, "Rent") + &lines(200, &["500", "(10%)"]) + &lines(350, &["70", "(2%)"]);
+    check(&page, &["| Rent | 500<br>(10%) | 70<br>(2%) |"]);
+}
+
+#[test]
+fn rows_below_a_ruled_head_keep_its_columns() {
+    let rules = grid(&[715, 695]) + "45 695 m 45 610 l 495 610 l 495 695 l S ";
+    let long = "Repairs to the front door of the storeroom";
+    let rows = [["Item", "In", "Out"], ["Rent", "", "500"], ["Tax", "", "70"], ["Fee", "", "5"], [long, "", "9"]];
+    let expected = rows.map(|row| format!("| {} |", row.join(" | ")).replace("  ", " "));
+    check(&(rules + &cells(&rows)), &expected.each_ref().map(String::as_str));
+}
+
+#[test]
 fn a_rule_parts_numbers_that_almost_touch() {
     check(&(grid(&[715, 695]) + "BT /L 10 Tf 177.8 700 Td [(500) -100 (70)] TJ ET"), &["| 500 | 70 |"]);
 }
@@ -260,6 +313,7 @@ fn the_stripes_of_a_gradient_are_no_rules() {
 
 #[test]
 fn a_squeezed_line_keeps_its_word_gaps() {
+    check("BT /F 10 Tf -4.3 Tc 50 700 Td [<C0ACC804> -280 <BC0F> -280 <ACC4D68D>] TJ ET", &["사전 및 계획"]);
     check("BT /F 12 Tf -2.4 Tc 50 700 Td [<C0ACC804AC1CD3B8> -280 <ACC4D68DC218B9BD>] TJ ET", &["사전개편 계획수립"]);
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::fragments::{self, Fragment, Row, is_numeric};
+use super::fragments::{self, Fragment, Row, is_korean, is_numeric};
 use super::right_to_left::in_logical_order;
 
 /// No space between words is this wide, even in a justified line.
@@ -70,15 +70,17 @@ fn paragraphs(mut lines: Vec<Fragment>, margin: f64) -> Vec<Paragraph> {
     let groups = Vec::from_iter(
         lines.chunk_by(|line, next| distance(line, next) <= max_distance && wraps_into(line, next, margin)),
     );
-    let wrapped_lines = || groups.iter().flat_map(|group| &group[..group.len() - 1]);
     // Some programs draw the space at which a line wraps. In their files, a line without one ends within a word.
+    // Hancom draws only some of the spaces of many lines, and those say nothing of how they end.
+    let wrapped_lines =
+        || groups.iter().flat_map(|group| &group[..group.len() - 1]).filter(|line| !line.has_undrawn_spaces);
     let with_space = wrapped_lines().filter(|line| line.ends_in_space).count();
     let has_line_end_spaces = 2 * with_space > wrapped_lines().count();
     let mut paragraphs = Vec::new();
     for group in groups {
         let mut text = group[0].text.clone();
         for pair in group.windows(2) {
-            join(&mut text, pair[0].ends_in_space, &pair[1].text, has_line_end_spaces);
+            join(&mut text, &pair[0], &pair[1].text, has_line_end_spaces);
         }
         paragraphs.push(Paragraph { text, size: group[0].size });
     }
@@ -105,29 +107,27 @@ fn wraps_into(line: &Fragment, next: &Fragment, margin: f64) -> bool {
     line.right + (unbreakable + 2) as f64 * line.width() / chars as f64 >= margin
 }
 
-fn join(text: &mut String, ends_in_space: bool, next: &str, has_line_end_spaces: bool) {
+/// Adds the next line to a text that ends with `line`.
+fn join(text: &mut String, line: &Fragment, next: &str, has_line_end_spaces: bool) {
     let (last, first) = (text.chars().next_back().unwrap_or(' '), next.chars().next().unwrap_or(' '));
     let last_word = text.rsplit(' ').next().unwrap_or_default();
     if let Some(stem) = last_word.strip_suffix(['-', '\u{2010}', '\u{ad}'])
         && !stem.is_empty()
-        && !ends_in_space
+        && !line.ends_in_space
     {
         // A word processor breaks a line at a hyphen that was there, whereas a typesetter adds one.
         if !has_line_end_spaces && stem.chars().all(char::is_alphabetic) && first.is_lowercase() {
             text.pop();
         }
     } else {
-        let is_within_korean_word = has_line_end_spaces && is_korean(last) && is_korean(first);
+        let is_within_korean_word =
+            has_line_end_spaces && !line.has_undrawn_spaces && is_korean(last) && is_korean(first);
         let is_within_word = is_within_korean_word || (is_unspaced(last) && is_unspaced(first));
-        if ends_in_space || !is_within_word {
+        if line.ends_in_space || !is_within_word {
             text.push(' ');
         }
     }
     text.push_str(next);
-}
-
-fn is_korean(character: char) -> bool {
-    ('가'..='힣').contains(&character)
 }
 
 /// Chinese and Japanese are written without spaces.

@@ -235,12 +235,13 @@ impl<'a> Device<'a> for Recorder<'_> {
                 Some(BfString::Char(code @ '\u{f020}'..='\u{f0ff}')) => {
                     self.push_letters(&fonts::symbol(glyph, code), letter(' '));
                 }
-                Some(BfString::Char(character)) => self.push_letter(letter(character)),
-                Some(BfString::String(text)) => self.push_letters(&text, letter(' ')),
-                None => {
+                // Hancom writes this code for any of its own characters, such as a number in a square.
+                Some(BfString::Char('\u{f000}')) | None => {
                     let character = self.embedded_letters.of(glyph).or_else(|| self.guess(glyph));
                     self.push_letter(letter(character.unwrap_or(char::REPLACEMENT_CHARACTER)));
                 }
+                Some(BfString::Char(character)) => self.push_letter(letter(character)),
+                Some(BfString::String(text)) => self.push_letters(&text, letter(' ')),
             }
         }
     }

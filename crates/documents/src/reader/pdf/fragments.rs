@@ -3,6 +3,7 @@
 
 use super::drawing::Letter;
 use super::ruled_tables::Rules;
+use crate::reader::marks::Mark;
 
 /// A gap is a space if it exceeds the letter spacing by this much. TeX draws no spaces, and leaves 0.2 or more.
 const MIN_WORD_GAP: f64 = 0.13;
@@ -13,6 +14,12 @@ const MAX_LETTER_SPACING: f64 = 0.35;
 const MIN_SPACED_LETTERS: usize = 5;
 /// In text that draws its spaces, even gaps below this are letter spacing in any word or number.
 const MAX_SPACING_BETWEEN_SPACES: f64 = 0.24;
+/// Word and LibreOffice leave a quarter of an em between a Korean letter and a Latin one or a digit, as in 제15조.
+const MAX_SCRIPT_GAP: f64 = 0.3;
+/// Korean letters are squeezed evenly, so a gap among them that is this much wider than the next is a space.
+const MIN_SQUEEZED_WORD_GAP: f64 = 0.22;
+/// A line that strikes text starts and ends this near to the edge of a letter.
+const STRIKE_TOLERANCE: f64 = 0.06;
 /// A letter that starts further back than this, from the end of the one before it, does not follow that one.
 const MAX_OVERLAP: f64 = 0.5;
 /// Two digits that overlap by more belong to different numbers. Text that is squeezed to fit its line comes near this.
@@ -45,6 +52,8 @@ pub struct Fragment {
     pub size: f64,
     /// Its place in the order of drawing.
     pub order: usize,
+    /// Whether any space in it is only a gap.
+    pub has_undrawn_spaces: bool,
     pub ends_in_space: bool,
 }
 
@@ -57,17 +66,53 @@ pub struct Row {
 }
 
 /// A letter that is no space, with what belongs to it.
-struct Mark {
+struct Sign {
     letter: Letter,
     accent: Option<char>,
     /// The width of the space that is drawn after it, if one is.
     space: Option<f64>,
+    is_struck: bool,
 }
 
 pub fn fragments(letters: &[Letter], rules: &Rules) -> Vec<Fragment> {
-    let marks = marks(letters);
-    let runs = marks.chunk_by(|one, next| one.is_followed_by(next, rules));
-    runs.enumerate().map(|(order, run)| Fragment::of(run, order)).collect()
+    let mut signs = signs(letters);
+    let has_script_gaps = has_script_gaps(&signs);
+    let mut fragments = Vec::new();
+    for run in signs.chunk_by_mut(|one, next| one.is_followed_by(next, rules)) {
+        find_struck(run, rules);
+        fragments.push(Fragment::of(run, fragments.len(), has_script_gaps));
+    }
+    fragments
+}
+
+/// Whether a page's program draws its spaces, and leaves a gap before a Korean unit or particle, where nobody types one.
+fn has_script_gaps(signs: &[Sign]) -> bool {
+    let (mut changes, mut gaps) = (0, 0);
+    for [sign, next] in signs.array_windows() {
+        let changes_script = sign.letter.character.is_ascii_alphanumeric() && is_korean(next.letter.character);
+        if changes_script && sign.space.is_none() && sign.gap_before(next).abs() < MAX_SCRIPT_GAP {
+            changes += 1;
+            gaps += usize::from(sign.gap_before(next) > MIN_WORD_GAP);
+        }
+    }
+    2 * gaps > changes && signs.iter().any(|sign| sign.space.is_some())
+}
+
+/// Text is struck by a line through its middle, from the edge of one letter to that of another. Other lines only cross it.
+fn find_struck(run: &mut [Sign], rules: &Rules) {
+    let Letter { origin, size, .. } = run[0].letter;
+    for line in rules.horizontal_within(origin.y - 0.5 * size..origin.y - 0.15 * size) {
+        let is_edge = |x: f64| {
+            let edges =
+                |sign: &Sign| [sign.letter.origin.x, sign.right(), sign.right() + sign.space.unwrap_or_default()];
+            run.iter().flat_map(edges).any(|edge| (edge - x).abs() < STRIKE_TOLERANCE * size)
+        };
+        if is_edge(line.start) && is_edge(line.end) {
+            for sign in run.iter_mut() {
+                sign.is_struck |= line.contains(&sign.middle());
+            }
+        }
+    }
 }
 
 /// Gives the rows from top to bottom. Fragments that were drawn apart, but lie together, become one.
@@ -83,10 +128,10 @@ pub fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
     groups.into_iter().map(Row::of).collect()
 }
 
-fn marks(letters: &[Letter]) -> Vec<Mark> {
-    let mut marks: Vec<Mark> = Vec::with_capacity(letters.len());
+fn signs(letters: &[Letter]) -> Vec<Sign> {
+    let mut signs: Vec<Sign> = Vec::with_capacity(letters.len());
     for (&letter, is_repeat) in letters.iter().zip(overprints(letters)) {
-        match marks.last_mut() {
+        match signs.last_mut() {
             _ if is_repeat => {}
             Some(last) if letter.character.is_whitespace() => {
                 let shift = letter.origin - last.letter.origin;
@@ -96,13 +141,13 @@ fn marks(letters: &[Letter]) -> Vec<Mark> {
             }
             None if letter.character.is_whitespace() => {}
             Some(last) if let Some(accent) = accent_on(&last.letter, &letter) => {
-                *last = Mark { letter, accent: Some(accent), space: None };
+                *last = Sign { letter, accent: Some(accent), space: None, is_struck: false };
             }
             Some(last) if let Some(accent) = accent_on(&letter, &last.letter) => last.accent = Some(accent),
-            _ => marks.push(Mark { letter, accent: None, space: None }),
+            _ => signs.push(Sign { letter, accent: None, space: None, is_struck: false }),
         }
     }
-    marks
+    signs
 }
 
 /// Says of each letter whether it only repeats an earlier one.
@@ -151,9 +196,13 @@ fn accent_on(accent: &Letter, base: &Letter) -> Option<char> {
     ACCENTS.iter().find(|(alone, _)| *alone == accent.character).map(|(_, combining)| *combining)
 }
 
-impl Mark {
+impl Sign {
     fn right(&self) -> f64 {
         self.letter.origin.x + self.letter.width
+    }
+
+    fn middle(&self) -> f64 {
+        self.letter.origin.x + self.letter.width / 2.0
     }
 
     fn gap_before(&self, next: &Self) -> f64 {
@@ -172,8 +221,7 @@ impl Mark {
         }
         // Text that overflows its cell stays whole, so a rule parts only words, and numbers that almost touch.
         let may_part = gap > MIN_WORD_GAP || self.space.is_some() || (are_digits && gap > 0.02);
-        let middle = |letter: &Letter| letter.origin.x + letter.width / 2.0;
-        !(may_part && rules.has_vertical(middle(letter)..middle(&next.letter), letter.origin.y - letter.size / 3.0))
+        !(may_part && rules.has_vertical(self.middle()..next.middle(), letter.origin.y - letter.size / 3.0))
     }
 
     /// A small letter beside a large one may be shifted by about its own size.
@@ -181,16 +229,16 @@ impl Mark {
         if (0.85..1.18).contains(&(self.letter.size / next.letter.size)) { MAX_BASELINE_SHIFT } else { 0.9 }
     }
 
-    /// The tag for the next letter, if it starts an exponent or an index that would pass for more digits of a number.
-    fn tag_before(&self, next: &Self) -> Option<&'static str> {
-        let (base, script) = (&self.letter, &next.letter);
+    /// The mark for a small numeral that stands above or below the line of `base`.
+    fn mark_beside(&self, base: &Self) -> Option<Mark> {
+        let (base, script) = (&base.letter, &self.letter);
         let is_numeral = script.character.is_ascii_digit() || matches!(script.character, '-' | '−' | '+');
-        if !base.character.is_ascii_digit() || !is_numeral || script.size > 0.85 * base.size {
+        if !is_numeral || script.size > 0.85 * base.size {
             return None;
         }
         match (base.origin.y - script.origin.y) / base.size {
-            0.15.. => Some("sup"),
-            ..-0.08 => Some("sub"),
+            0.15.. => Some(Mark::Raised),
+            ..-0.08 => Some(Mark::Lowered),
             _ => None,
         }
     }
@@ -198,19 +246,19 @@ impl Mark {
 
 /// The gap that is left between all the letters of a spaced-out heading, or of a word that is stretched to fit its place
 /// in a scan. Wider gaps between digits never count, so that a row of single digits cannot become one number.
-fn letter_spacing(marks: &[Mark], has_drawn_spaces: bool) -> f64 {
-    let narrowest = marks.windows(2).map(|pair| pair[0].gap_before(&pair[1])).fold(f64::INFINITY, f64::min);
-    let alphabetic = || marks.iter().filter(|mark| mark.letter.character.is_alphabetic()).count();
+fn letter_spacing(signs: &[Sign], has_drawn_spaces: bool) -> f64 {
+    let narrowest = signs.windows(2).map(|pair| pair[0].gap_before(&pair[1])).fold(f64::INFINITY, f64::min);
+    let alphabetic = || signs.iter().filter(|sign| sign.letter.character.is_alphabetic()).count();
     let is_spacing = match narrowest {
         0.0..MAX_SPACING_BETWEEN_SPACES if has_drawn_spaces => true,
-        0.0..MAX_LETTER_SPACING => marks.len() >= MIN_SPACED_LETTERS && 2 * alphabetic() > marks.len(),
+        0.0..MAX_LETTER_SPACING => signs.len() >= MIN_SPACED_LETTERS && 2 * alphabetic() > signs.len(),
         _ => false,
     };
     if is_spacing { narrowest } else { 0.0 }
 }
 
 /// How far most letters overlap, in a line that is squeezed to fit. Its word gaps are that much narrower.
-fn squeeze(run: &[Mark]) -> f64 {
+fn squeeze(run: &[Sign]) -> f64 {
     let mut gaps = Vec::from_iter(run.windows(2).map(|pair| pair[0].gap_before(&pair[1])));
     if gaps.len() < MIN_SPACED_LETTERS {
         return 0.0;
@@ -219,56 +267,98 @@ fn squeeze(run: &[Mark]) -> f64 {
     (-*usual).clamp(0.0, MIN_WORD_GAP - 0.03)
 }
 
-fn text_of(run: &[Mark]) -> String {
+fn words(run: &[Sign], has_script_gaps: bool) -> Vec<&[Sign]> {
     let squeeze = squeeze(run);
-    let has_drawn_spaces = run.iter().any(|mark| mark.space.is_some());
-    let mut text = String::with_capacity(run.len() * 2);
-    for between_spaces in run.split_inclusive(|mark| mark.space.is_some()) {
-        if !text.is_empty() {
-            text.push(' ');
-        }
+    let has_drawn_spaces = run.iter().any(|sign| sign.space.is_some());
+    let mut words = Vec::new();
+    for between_spaces in run.split_inclusive(|sign| sign.space.is_some()) {
         let min_word_gap = letter_spacing(between_spaces, has_drawn_spaces) + MIN_WORD_GAP - squeeze;
-        for (index, word) in between_spaces.chunk_by(|mark, next| mark.gap_before(next) <= min_word_gap).enumerate() {
-            if index > 0 {
-                text.push(' ');
+        let mut start = 0;
+        for index in 1..between_spaces.len() {
+            if starts_word(between_spaces, index, min_word_gap, has_script_gaps) {
+                words.push(&between_spaces[start..index]);
+                start = index;
             }
-            push_word(word, &mut text);
         }
+        words.push(&between_spaces[start..]);
+    }
+    words
+}
+
+/// Whether the gap before a sign, which is not the first, is a space.
+fn starts_word(signs: &[Sign], index: usize, min_word_gap: f64, has_script_gaps: bool) -> bool {
+    let (left, right) = (signs[index - 1].letter.character, signs[index].letter.character);
+    let gap = signs[index - 1].gap_before(&signs[index]);
+    if !is_korean(left) && !is_korean(right) {
+        return gap > min_word_gap;
+    }
+    // Hancom squeezes Korean letters until even those of different words overlap.
+    let around = signs[index.saturating_sub(2)..signs.len().min(index + 2)].windows(2);
+    let after_korean = around.filter(|pair| is_korean(pair[0].letter.character));
+    let widening = gap - after_korean.map(|pair| pair[0].gap_before(&pair[1])).fold(0.0, f64::min);
+    let changes_script = left.is_ascii_alphanumeric() || right.is_ascii_alphanumeric();
+    if has_script_gaps && changes_script && widening < MAX_SCRIPT_GAP {
+        return false;
+    }
+    gap > min_word_gap || (is_korean(left) && gap < MIN_WORD_GAP && widening > MIN_SQUEEZED_WORD_GAP)
+}
+
+pub fn is_korean(character: char) -> bool {
+    ('가'..='힣').contains(&character)
+}
+
+fn text_of(words: &[&[Sign]]) -> String {
+    let mut text = String::new();
+    // This is the struck text that has not ended yet.
+    let mut struck = String::new();
+    for (index, word) in words.iter().enumerate() {
+        for (place, part) in word.chunk_by(|sign, next| sign.is_struck == next.is_struck).enumerate() {
+            if !part[0].is_struck && !struck.is_empty() {
+                text += &Mark::Struck.around(&std::mem::take(&mut struck));
+            }
+            if index > 0 && place == 0 {
+                if struck.is_empty() { &mut text } else { &mut struck }.push(' ');
+            }
+            push_word(part, if part[0].is_struck { &mut struck } else { &mut text });
+        }
+    }
+    if !struck.is_empty() {
+        text += &Mark::Struck.around(&struck);
     }
     text
 }
 
-fn push_word(word: &[Mark], text: &mut String) {
-    let mut previous: Option<&Mark> = None;
-    for of_one_size in word.chunk_by(|mark, next| (mark.letter.size - next.letter.size).abs() < 0.1) {
-        let tag = previous.and_then(|previous| previous.tag_before(&of_one_size[0]));
-        if let Some(tag) = tag {
-            text.extend(["<", tag, ">"]);
-        }
-        for mark in of_one_size {
-            text.push(mark.letter.character);
-            text.extend(mark.accent);
-        }
-        if let Some(tag) = tag {
-            text.extend(["</", tag, ">"]);
+/// An exponent, an index or the number of a note is marked where it would pass for more digits, or for a factor.
+fn push_word(word: &[Sign], text: &mut String) {
+    let mut parts = word.chunk_by(|sign, next| (sign.letter.size - next.letter.size).abs() < 0.1).peekable();
+    let mut previous: Option<&Sign> = None;
+    while let Some(of_one_size) = parts.next() {
+        let before = previous.filter(|sign| matches!(sign.letter.character, '0'..='9' | ')' | '%'));
+        let after = parts.peek().map(|next| &next[0]).filter(|sign| sign.letter.character.is_ascii_digit());
+        let letters = of_one_size.iter().flat_map(|sign| [Some(sign.letter.character), sign.accent]).flatten();
+        match before.or(after).and_then(|base| of_one_size[0].mark_beside(base)) {
+            Some(mark) => *text += &mark.around(&String::from_iter(letters)),
+            None => text.extend(letters),
         }
         previous = of_one_size.last();
     }
 }
 
 impl Fragment {
-    fn of(run: &[Mark], order: usize) -> Self {
+    fn of(run: &[Sign], order: usize, has_script_gaps: bool) -> Self {
         // A superscript or a large bullet does not speak for the whole.
-        let mut letters = Vec::from_iter(run.iter().map(|mark| &mark.letter));
+        let mut letters = Vec::from_iter(run.iter().map(|sign| &sign.letter));
         let (_, usual, _) = letters.select_nth_unstable_by(run.len() / 2, |one, other| one.size.total_cmp(&other.size));
         let last = &run[run.len() - 1];
+        let words = words(run, has_script_gaps);
         Self {
-            text: text_of(run),
+            text: text_of(&words),
             left: run[0].letter.origin.x,
             right: last.right(),
             baseline: usual.origin.y,
             size: usual.size,
             order,
+            has_undrawn_spaces: words[..words.len() - 1].iter().any(|word| word[word.len() - 1].space.is_none()),
             ends_in_space: last.space.is_some(),
         }
     }
@@ -312,6 +402,7 @@ impl Fragment {
         }
         self.text += &next.text;
         self.right = self.right.max(next.right);
+        self.has_undrawn_spaces |= next.has_undrawn_spaces;
         self.ends_in_space = next.ends_in_space;
     }
 }

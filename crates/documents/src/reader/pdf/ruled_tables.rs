@@ -14,6 +14,8 @@ const TOLERANCE: f64 = 2.0;
 const MIN_RULE_LENGTH: f64 = 5.0;
 /// A page with more rules in one direction is a map or a plan. Finding its tables would take long, and find none.
 const MAX_RULES: usize = 2000;
+/// Text still keeps to its columns if one fragment in this many runs on into the next.
+const FRAGMENTS_PER_OVERFLOW: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Rule {
@@ -62,6 +64,12 @@ impl Rules {
     pub fn has_vertical(&self, between: Range<f64>, y: f64) -> bool {
         let from_start = &self.vertical[self.vertical.partition_point(|rule| rule.at < between.start)..];
         from_start.iter().take_while(|rule| rule.at < between.end).any(|rule| (rule.from..rule.to).contains(&y))
+    }
+
+    /// The stretch that each horizontal rule between two heights covers.
+    pub fn horizontal_within(&self, heights: Range<f64>) -> impl Iterator<Item = Range<f64>> {
+        let from_start = &self.horizontal[self.horizontal.partition_point(|rule| rule.at < heights.start)..];
+        from_start.iter().take_while(move |rule| rule.at < heights.end).map(|rule| rule.from..rule.to)
     }
 
     /// The sets of rules that hang together, and may be tables.
@@ -192,14 +200,50 @@ fn table(grid: &Rules, columns: &BTreeSet<usize>, fragments: Vec<Fragment>) -> V
             undivided.extend(cells.into_values().flatten());
             continue;
         }
-        blocks.extend(blocks::of_fragments(std::mem::take(&mut undivided)));
-        for mut cells in lines_of_figures(&cells).unwrap_or_else(|| vec![cells]) {
-            let texts = columns.iter().map(|column| cells.remove(column).unwrap_or_default());
-            blocks.push(Block::Row(texts.map(blocks::cell_text).collect()));
+        blocks.extend(undivided_rows(grid, columns, std::mem::take(&mut undivided)));
+        for cells in lines_of_figures(&cells).unwrap_or_else(|| vec![cells]) {
+            blocks.push(row(columns, cells));
         }
     }
-    blocks.extend(blocks::of_fragments(undivided));
+    blocks.extend(undivided_rows(grid, columns, undivided));
     blocks
+}
+
+fn row(columns: &BTreeSet<usize>, mut cells: Cells) -> Block {
+    Block::Row(columns.iter().map(|column| blocks::cell_text(cells.remove(column).unwrap_or_default())).collect())
+}
+
+/// Lines that keep to the table's columns go into them, so that a figure stays under its heading.
+fn undivided_rows(grid: &Rules, columns: &BTreeSet<usize>, fragments: Vec<Fragment>) -> Vec<Block> {
+    let column_of = |fragment: &Fragment| grid.vertical.partition_point(|rule| rule.at <= anchor(fragment).x);
+    let overflows = |fragment: &&Fragment| grid.has_vertical_within(anchor(fragment).x..fragment.right - TOLERANCE);
+    let overflowing = Vec::from_iter(fragments.iter().filter(overflows));
+    let used_columns = BTreeSet::from_iter(fragments.iter().map(column_of));
+    if used_columns.len() < 2
+        || !used_columns.is_subset(columns)
+        || overflowing.len() * FRAGMENTS_PER_OVERFLOW > fragments.len()
+        || overflowing.iter().any(|fragment| fragment.is_numeric())
+    {
+        return blocks::of_fragments(fragments);
+    }
+    rows_of_lines(fragments.into_iter().map(|fragment| (column_of(&fragment), fragment)).collect())
+        .into_iter()
+        .map(|cells| row(columns, cells))
+        .collect()
+}
+
+/// Makes a row of each line. Each fragment comes with its column.
+fn rows_of_lines(mut fragments: Vec<(usize, Fragment)>) -> Vec<Cells> {
+    fragments.sort_by(|(_, one), (_, other)| one.baseline.total_cmp(&other.baseline));
+    let mut rows = Vec::new();
+    for line in fragments.chunk_by(|(_, one), (_, next)| one.is_level_with(next)) {
+        let mut row = Cells::new();
+        for (column, fragment) in line {
+            row.entry(*column).or_default().push(fragment.clone());
+        }
+        rows.push(row);
+    }
+    rows
 }
 
 fn table_rows(grid: &Rules, fragments: Vec<Fragment>) -> Vec<Cells> {
@@ -225,22 +269,18 @@ fn table_rows(grid: &Rules, fragments: Vec<Fragment>) -> Vec<Cells> {
 /// Many statements have no rule between their entries. If several lines between two rules have figures beside other
 /// text, each line is a row.
 fn lines_of_figures(cells: &Cells) -> Option<Vec<Cells>> {
-    let mut all = Vec::from_iter(cells.iter().flat_map(|(column, cell)| cell.iter().map(move |part| (*column, part))));
-    all.sort_by(|(_, one), (_, other)| one.baseline.total_cmp(&other.baseline));
-    let lines = Vec::from_iter(all.chunk_by(|(_, one), (_, next)| one.is_level_with(next)));
-    let has_figures = |line: &[(usize, &Fragment)]| {
-        line.iter().any(|(column, _)| *column != line[0].0) && line.iter().any(|(_, fragment)| fragment.is_numeric())
-    };
-    if lines.iter().filter(|line| has_figures(line)).count() < 2 {
-        return None;
-    }
-    let mut rows = Vec::new();
-    for line in lines {
-        let mut row = Cells::new();
-        for &(column, fragment) in line {
-            row.entry(column).or_default().push(fragment.clone());
-        }
-        rows.push(row);
-    }
-    Some(rows)
+    let all = cells.iter().flat_map(|(column, cell)| cell.iter().map(|fragment| (*column, fragment.clone())));
+    let rows = rows_of_lines(all.collect());
+    let has_figures = |row: &&Cells| row.len() > 1 && row.values().flatten().any(Fragment::is_numeric);
+    (rows.iter().filter(has_figures).count() >= 2 && !is_one_centred_row(cells)).then_some(rows)
+}
+
+/// Whether each cell's text is centred on the same height, so that the lines of some fall between those of others.
+/// Korean tables are set like this, as with an amount over its share.
+fn is_one_centred_row(cells: &Cells) -> bool {
+    let cells = Vec::from_iter(cells.values().map(|cell| fragments::rows(cell.clone())));
+    let middle = |lines: &[Row]| f64::midpoint(lines[0].baseline, lines[lines.len() - 1].baseline);
+    let first = &cells[0];
+    cells.iter().all(|lines| (middle(lines) - middle(first)).abs() < first[0].size / 3.0)
+        && cells.iter().any(|lines| lines.len() % 2 != first.len() % 2)
 }
