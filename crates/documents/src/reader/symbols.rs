@@ -86,6 +86,10 @@ impl Font {
             (Self::Wingdings2, 0x2A | 0xA3) | (Self::Webdings, 0x63) => Some('☐'),
             (Self::Wingdings2, 0xA2) | (Self::Webdings, 0x67) => Some('■'),
             (Self::Wingdings2, 0x69..=0x7E) => "⓪①②③④⑤⑥⑦⑧⑨⑩⓿❶❷❸❹❺❻❼❽❾❿".chars().nth(usize::from(code - 0x69)),
+            (Self::Wingdings2, 0xF8) => Some('※'),
+            (Self::Wingdings3, 0x21..=0x24) => "←→↑↓".chars().nth(usize::from(code - 0x21)),
+            (Self::Wingdings3, 0x66..=0x69) => "←→↑↓".chars().nth(usize::from(code - 0x66)),
+            (Self::Wingdings3, 0x70..=0x77) => "▲▼△▽◀▶◁▷".chars().nth(usize::from(code - 0x70)),
             _ => None,
         };
         match known {
@@ -105,6 +109,25 @@ fn private_code(character: char) -> Option<u8> {
     u8::try_from(u32::from(character).checked_sub(PRIVATE_OFFSET)?).ok()
 }
 
+/// The character for one of Hancom's private ones, which also reach PDFs and whatever they are pasted into. Unicode
+/// has no numbers in squares, so those in circles stand for them.
+pub fn from_hancom(character: char) -> char {
+    let in_step = |first: char, own_first: char| {
+        char::from_u32(u32::from(character) - u32::from(first) + u32::from(own_first)).unwrap_or(character)
+    };
+    match character {
+        // The digits of a number that is enclosed as a whole have one shape for the tens, and another for the units.
+        '\u{f0289}'..='\u{f0291}' => in_step('\u{f0289}', '1'),
+        '\u{f0292}'..='\u{f029b}' => in_step('\u{f0292}', '0'),
+        '\u{f02b1}'..='\u{f02c4}' => in_step('\u{f02b1}', '①'),
+        '\u{f02ce}'..='\u{f02d7}' => in_step('\u{f02ce}', '❶'),
+        '\u{f080f}' => '━',
+        '\u{f0854}' => '《',
+        '\u{f0855}' => '》',
+        _ => character,
+    }
+}
+
 pub fn check_box(is_checked: bool) -> &'static str {
     if is_checked { "☑" } else { "☐" }
 }
@@ -118,6 +141,6 @@ mod tests {
         assert_eq!([SYMBOL, WINGDINGS].map(|table| table.chars().count()), [224, 224]);
         assert_eq!(Font::Symbol.decode("m W\u{f0b1}\u{f0b3}\u{f0d6}\u{f0f2}가"), "μ Ω±≥√∫가");
         assert_eq!(Font::Wingdings.decode("(Jlo\u{f081}\u{f0a8}\u{f0d8}\u{f0e0}\u{f0fc}\u{f0fe}"), "☎☺●□①☐➢→✓☑");
-        assert_eq!(Font::Wingdings3.decode("u"), "[Wingdings 3 75]");
+        assert_eq!(Font::Wingdings3.decode("pq%"), "▲▼[Wingdings 3 25]");
     }
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 use unicode_normalization::UnicodeNormalization;
 
+use super::symbols;
 use super::workbook::address::column_name;
 use crate::limits::{MAX_TEXT_BYTES, WORK_TIME};
 use crate::{DocumentFacts, Format};
@@ -199,7 +200,7 @@ pub fn clean(text: &str) -> String {
     for character in plain.nfc() {
         match character {
             '\u{fb00}'..='\u{fb06}' => cleaned.extend(character.nfkc()),
-            _ => cleaned.push(character),
+            _ => cleaned.push(symbols::from_hancom(character)),
         }
     }
     cleaned

@@ -96,7 +96,14 @@ fn letters_that_are_not_stored_as_text_are_read() {
         r#"<hp:compose composeText="12"/><hp:textart text="글맵시"/>"#,
         "<hp:t>\u{f0fe}</hp:t>",
     ];
-    check(&content.concat(), "본말[ruby: 덧말]12[text box: 글맵시]☑\n");
+    check(&content.concat(), "본말[ruby: 덧말](12)[text box: 글맵시]☑\n");
+}
+
+#[test]
+fn hancoms_private_characters_are_read_as_what_they_draw() {
+    check("<hp:t>\u{f02b1} \u{f0854}법\u{f0855} \u{f02cf}</hp:t>", "① 《법》 ❷\n");
+    let body = [hwp_paragraph(0, &(wide('\u{17}') + "500원")), control("tcps", &hwp_string("\u{f028a}\u{f0293}"))];
+    check_binary(&[], &body, "(21)500원\n");
 }
 
 #[test]

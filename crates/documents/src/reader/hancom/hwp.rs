@@ -271,8 +271,7 @@ impl Reader {
                 let number = numerals.spell(control.u16_at(8).unwrap_or_default());
                 content.push(Inline::plain(control.character_at(12) + &number + &control.character_at(14)));
             }
-            // These are letters drawn over each other (글자겹침).
-            b"tcps" => content.extend(control.text_at(4).map(|(text, _)| Inline::plain(text))),
+            b"tcps" => content.extend(control.text_at(4).map(|(text, _)| Inline::plain(styles::overlaid(&text)))),
             b"tdut" => {
                 if let Some((word, end)) = control.text_at(4) {
                     content.push(Inline::plain(word));

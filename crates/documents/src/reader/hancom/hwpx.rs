@@ -188,7 +188,8 @@ impl Reader {
                 // The format's own schema has the second spelling.
                 "hyphen" | "hypen" => content.push(Inline::text("-", look)),
                 "compose" => {
-                    content.push(Inline::text(node.attribute("composeText").unwrap_or_default(), look));
+                    content
+                        .extend(node.attribute("composeText").map(|text| Inline::text(styles::overlaid(text), look)));
                     content.extend(part.pieces(node, look, Font::Ordinary));
                 }
                 "mainText" => content.extend(part.pieces(node, look, Font::Ordinary)),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::reader::model::{Look, Paragraph};
 use crate::reader::numerals::Numerals;
-use crate::reader::symbols::Font;
+use crate::reader::symbols::{self, Font};
 
 pub const LEVELS: usize = 10;
 const MAX_HEADING_LEVEL: usize = 6;
@@ -103,4 +103,11 @@ pub fn numerals_with_code(code: usize) -> Numerals {
 /// Hancom draws the symbols' part of the private use area in Wingdings, whatever the font.
 pub fn decode(text: &str) -> String {
     Font::Wingdings.decode_private(text)
+}
+
+/// Letters that are drawn over each other (글자겹침), most often a number in a frame. Brackets stand for the frame, so
+/// that the number does not run into one beside it.
+pub fn overlaid(letters: &str) -> String {
+    let letters = String::from_iter(decode(letters).chars().map(symbols::from_hancom));
+    if letters.contains(|letter: char| letter.is_ascii_digit()) { format!("({letters})") } else { letters }
 }
