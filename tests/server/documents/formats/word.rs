@@ -104,6 +104,23 @@ fn articles_count_on_through_chapters_in_a_list_style() {
 }
 
 #[test]
+fn a_cell_that_is_merged_into_the_one_above_takes_no_number() {
+    let level = r#"<w:lvl w:ilvl="0"><w:start w:val="1"/><w:lvlText w:val="%1"/></w:lvl>"#;
+    let numbering = format!(
+        r#"<w:numbering><w:abstractNum w:abstractNumId="0">{level}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>"#
+    );
+    let rows = [r#"<w:vMerge w:val="restart"/>"#, "<w:vMerge/>", ""].map(|merge| {
+        let number = format!(r#"<w:tcPr>{merge}</w:tcPr><w:p><w:pPr><w:pStyle w:val="clause"/></w:pPr></w:p>"#);
+        format!("<w:tr><w:tc>{number}</w:tc><w:tc>{}</w:tc></w:tr>", word_paragraph("가"))
+    });
+    check(
+        &format!("<w:tbl>{}</w:tbl>", rows.concat()),
+        &[("numbering", &numbering)],
+        "| 1 | 가 |\n| | 가 |\n| 2 | 가 |\n",
+    );
+}
+
+#[test]
 fn a_word_file_is_read_under_either_name_for_its_body() {
     let file = with_replaced(&docx(&word_paragraph("가")), "document.xml", "document2.xml");
     assert_eq!(text_of(&Server::start(), "a.docx", &file, "docx"), "가\n");
@@ -141,6 +158,16 @@ fn formatting_that_changes_the_meaning_is_marked() {
         formatted("<w:vanish/>", "숨김"),
     ];
     check(&paragraph(&[&runs.concat()]), &[], "10<sup>6</sup> H<sub>2</sub> ~~취소~~ 유지 [hidden: 숨김]\n");
+}
+
+#[test]
+fn digits_that_are_moved_up_are_an_exponent_unless_their_line_is_moved_too() {
+    let moved = |text: &str| formatted(r#"<w:position w:val="8"/>"#, text);
+    check(
+        &(paragraph(&[&word_run("10"), &moved("6")]) + &paragraph(&[&moved("10"), &moved("6")])),
+        &[],
+        "10<sup>6</sup>\n106\n",
+    );
 }
 
 #[test]

@@ -273,7 +273,7 @@ impl Reader {
                 part.leave_out(cell);
                 continue;
             }
-            let mut blocks = self.blocks(part, cell);
+            let mut blocks = if is_blank_and_covered(cell) { Vec::new() } else { self.blocks(part, cell) };
             let control = cell.parent().filter(|parent| name(*parent) == "sdtContent").and_then(|inner| inner.parent());
             if let Some(field) = control.and_then(fields::content_control) {
                 field.enclose(&mut blocks);
@@ -288,6 +288,12 @@ impl Reader {
 /// Whether the properties of a paragraph's end or of a row say that a tracked change has taken it away.
 fn is_marked_deleted(properties: Node<'_, '_>) -> bool {
     elements(properties).any(|node| matches!(name(node), "del" | "moveFrom"))
+}
+
+/// A cell that is merged into the one above keeps an empty paragraph, whose number Word neither shows nor counts.
+fn is_blank_and_covered(cell: Node<'_, '_>) -> bool {
+    let is_covered = child(cell, &["tcPr", "vMerge"]).is_some_and(|merge| merge.attribute("val") != Some("restart"));
+    is_covered && !cell.descendants().any(|node| name(node) == "r")
 }
 
 /// The rows of a table or the cells of a row, with those that a content control or custom XML is wrapped around.

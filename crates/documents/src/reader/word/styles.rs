@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use crate::reader::model::{Look, Position};
-use crate::reader::source::{child, children, number, switch, value};
+use crate::reader::source::{child, children, name, number, switch, value};
 use crate::reader::symbols::Font;
 
 /// Styles may be based on each other in a circle.
@@ -14,6 +14,8 @@ const MAX_STYLE_DEPTH: usize = 20;
 /// The outline level of body text. Those of headings are below it.
 const BODY_LEVEL: u8 = 9;
 const MAX_HEADING_LEVEL: u8 = 6;
+/// This is in half points.
+const MIN_EXPONENT_HEIGHT: i32 = 4;
 
 #[derive(Default)]
 pub struct Styles(HashMap<String, Style>);
@@ -80,8 +82,19 @@ impl Styles {
     }
 
     pub fn of_run(&self, run: Node<'_, '_>, of_paragraph: RunStyle) -> RunStyle {
-        RunStyle::read(run).or(self.of_runs(value(run, &["rPr", "rStyle"]))).or(of_paragraph)
+        let mut own = RunStyle::read(run);
+        own.position = own.position.or_else(|| is_raised_by_hand(run).then_some(Position::Raised));
+        own.or(self.of_runs(value(run, &["rPr", "rStyle"]))).or(of_paragraph)
     }
+}
+
+/// An exponent may be made by moving digits up. Whole lines are moved too, to align them, so the run before must stay.
+fn is_raised_by_hand(run: Node<'_, '_>) -> bool {
+    let height = |run: Node<'_, '_>| number::<i32>(value(run, &["rPr", "position"])).unwrap_or_default();
+    let is_numeral = |text: &str| text.trim().parse::<i16>().is_ok();
+    height(run) >= MIN_EXPONENT_HEIGHT
+        && child(run, &["t"]).and_then(|text| text.text()).is_some_and(is_numeral)
+        && run.prev_siblings().skip(1).find(|node| name(*node) == "r").is_some_and(|before| height(before) == 0)
 }
 
 impl ParagraphStyle {
