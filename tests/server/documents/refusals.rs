@@ -30,6 +30,7 @@ fn a_password_and_an_unread_format_are_named() {
         "ODT",
     );
     check(&server, "c.hwp", b"HWP Document File V3.00 \x1A\x01\x02\x03\x04\x05", "unsupported_format", "HWP 3");
+    check(&server, "a.doc", b"\xDB\xA5\x2D\0\x31\x40\x09\x04", "unsupported_format", "Word 2");
     check(&server, "a.7z", b"7z\xBC\xAF\x27\x1C\0\x04\0\0\0\0", "binary_file", "7z");
     check(&server, "b.docx", b"\x9B\0\0\x01\x02\x03\xFF", "damaged_file", "DRM");
 
@@ -77,6 +78,18 @@ fn what_the_text_lacks_is_said() {
         (pptx_with(&[("가", None)], "<p:oleObj/>", &[]), objects),
         (hwpx(&hangul_paragraph("<hp:ole/>")), objects),
         (doc("가\r", &[0x3C, 0x08, 1]), "Its hidden text is not read."),
+        (
+            doc_with_list("가\r", &[], 0),
+            "Its automatic numbers, as of headings, are not read; a hyphen may stand for one.",
+        ),
+        (
+            ppt(&[], &[ppt_record(4012, 0, &[0, 0, 0x80, 3, 0xFF, 0xFF, 1, 0, 3, 0, 1, 0])], ""),
+            "The automatic numbers of its lists are not read.",
+        ),
+        (
+            with_replaced(&pptx(&[("가", None)]), "Click to add title</a:t>", "</a:t><a:buAutoNum/>"),
+            "The automatic numbers that a slide takes from its layout are not read.",
+        ),
         (doc("\u{13} FORMCHECKBOX \u{15}\r", &[]), "Its check boxes and drop-down lists are not read."),
         (
             doc("(\r", &[0x09, 0x6A, 1, 0, 0x6D, 0xF0]),
@@ -116,8 +129,8 @@ fn a_file_that_claims_a_huge_size_is_refused_unopened() {
     let server = Server::start();
     let mut file = docx("");
     let name_at = memchr::memmem::rfind(&file, b"word/document.xml").unwrap();
-    file[name_at - 22..name_at - 18].copy_from_slice(&(3000u32 << 20).to_le_bytes());
-    check(&server, "a.docx", &file, "file_too_large", "unpacks to 3000 MiB");
+    file[name_at - 22..name_at - 18].copy_from_slice(&(65u32 << 20).to_le_bytes());
+    check(&server, "a.docx", &file, "file_too_large", "unpacks to 65 MiB, above the limit of 64 MiB");
     let mut file = picture(1, 1, image::ImageFormat::Gif);
     file[6..10].fill(0xFF);
     check(&server, "a.gif", &file, "file_too_large", "65535 by 65535");

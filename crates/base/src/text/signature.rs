@@ -22,6 +22,8 @@ pub enum Container {
     Compound,
     #[strum(to_string = "an HWP 3 file")]
     OldHancom,
+    #[strum(to_string = "a Word 2 file")]
+    OldWord,
 }
 
 impl Container {
@@ -38,6 +40,8 @@ impl Container {
             Some(Self::Compound)
         } else if start.starts_with(b"HWP Document File V3.00 \x1A") {
             Some(Self::OldHancom)
+        } else if start.starts_with(b"\xDB\xA5\x2D\0") {
+            Some(Self::OldWord)
         } else if is_pdf_after_preamble(start) {
             Some(Self::Pdf)
         } else {

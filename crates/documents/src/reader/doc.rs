@@ -93,11 +93,8 @@ fn blocks(elements: &[Element], document: &mut Document) -> Vec<Block> {
     all
 }
 
-/// The library knows that a list is numbered, but not how, and a wrong number would be worse than none.
+/// The library does not say how a list is numbered, and a wrong number would be worse than none.
 fn add_list(list: &List, depth: usize, all: &mut Vec<Block>, document: &mut Document) {
-    if list.ordered {
-        document.warn("Its automatic numbers are not read; a hyphen stands for each.");
-    }
     for item in &list.items {
         let mut own = blocks(&item.content, document);
         if let Some(Block::Paragraph(Paragraph { label, .. })) = own.first_mut() {
@@ -165,10 +162,14 @@ fn warn_of_omissions(bytes: &[u8], document: &mut Document) -> Option<()> {
     if has_field("FORMCHECKBOX") || has_field("FORMDROPDOWN") {
         document.warn("Its check boxes and drop-down lists are not read.");
     }
-    // A flag in the header says which of two streams holds the tables, and a later field where in it the list of the
-    // pages with the runs' formatting is: n + 1 offsets, and then n page numbers.
+    // A flag in the header says which of two streams holds the tables, and later fields where in it each is, and how
+    // long.
     let tables = file.open_stream(if main.get(11)? & 2 == 0 { "0Table" } else { "1Table" }).ok()?;
     let word_at = |offset: usize| Some(u32::from_le_bytes(*main.get(offset..)?.first_chunk()?) as usize);
+    if word_at(0x2E6)? > 0 && tables.get(word_at(0x2E2)?..).and_then(has_numbered_list) == Some(true) {
+        document.warn("Its automatic numbers, as of headings, are not read; a hyphen may stand for one.");
+    }
+    // The list of the pages with the runs' formatting is n + 1 offsets, and then n page numbers.
     let (list, _) = tables.get(word_at(0xFA)?..)?.get(..word_at(0xFE)?)?.as_chunks::<4>();
     for number in list.iter().skip(list.len() / 2 + 1) {
         let page = main.chunks_exact(PAGE_BYTES).nth(u32::from_le_bytes(*number) as usize)?;
@@ -182,4 +183,30 @@ fn warn_of_omissions(bytes: &[u8], document: &mut Document) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// The library says nothing of the number of a heading or of a paragraph in a cell, so the definitions are asked. They
+/// are a count, a head for each list, and then the levels of all lists.
+fn has_numbered_list(definitions: &[u8]) -> Option<bool> {
+    const HEAD_BYTES: usize = 28;
+    const BULLET: u8 = 23;
+    const NOTHING: u8 = 255;
+    let (count, rest) = definitions.split_first_chunk()?;
+    let (heads, mut levels) = rest.split_at_checked(HEAD_BYTES * usize::from(u16::from_le_bytes(*count)))?;
+    for list in heads.as_chunks::<HEAD_BYTES>().0 {
+        let has_one_level = list[26] & 1 == 1;
+        let mut formats = Vec::new();
+        for _ in 0..if has_one_level { 1 } else { 9 } {
+            // A level is a head, the formatting of its paragraphs and of its number, and the pattern of its number.
+            let (level, rest) = levels.split_first_chunk::<HEAD_BYTES>()?;
+            let (length, rest) = rest.get(usize::from(level[24]) + usize::from(level[25])..)?.split_first_chunk()?;
+            levels = rest.get(2 * usize::from(u16::from_le_bytes(*length))..)?;
+            formats.push(level[4]);
+        }
+        // A list of bullets often has numbered levels below, which nobody uses.
+        if formats[0] != BULLET && formats.iter().any(|format| !matches!(*format, BULLET | NOTHING)) {
+            return Some(true);
+        }
+    }
+    Some(false)
 }

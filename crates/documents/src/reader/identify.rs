@@ -11,8 +11,11 @@ use super::package::Package;
 use crate::{Format, Refusal};
 
 const MIB: u64 = 1024 * 1024;
-/// This limits the XML of a text or a presentation, which is held in memory whole, and then again as a tree.
-const MAX_XML_MIB: u64 = 256;
+/// This limits the XML of a text, which is held in memory whole, and then again as a tree that is some ten times as
+/// large.
+const MAX_TEXT_XML_MIB: u64 = 64;
+/// A presentation may have more XML, since only one slide is held at a time.
+const MAX_SLIDES_XML_MIB: u64 = 256;
 /// A spreadsheet may have more XML, since it is read as a stream.
 const MAX_SHEET_XML_MIB: u64 = 2048;
 const MAX_MANIFEST_BYTES: u64 = MIB;
@@ -26,6 +29,7 @@ pub fn format(bytes: &[u8], container: Container) -> Result<Format, Refusal> {
         Container::Zip => in_archive(bytes),
         Container::Compound => in_compound_file(bytes),
         Container::OldHancom => Err(Refusal::unsupported("HWP 3", "HWPX or PDF")),
+        Container::OldWord => Err(Refusal::unsupported("Word 2", "DOCX or PDF")),
     }
 }
 
@@ -94,7 +98,11 @@ fn check_document(archive: &mut Archive<'_>, format: Format) -> Result<(), Refus
     let entries = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
     let markup = entries.filter(|entry| archive::is_markup(entry.name_raw()));
     let mib = markup.map(|entry| entry.size()).fold(0, u64::saturating_add) / MIB;
-    let limit_mib = if matches!(format, Format::Xlsx | Format::Ods) { MAX_SHEET_XML_MIB } else { MAX_XML_MIB };
+    let limit_mib = match format {
+        Format::Docx | Format::Hwpx => MAX_TEXT_XML_MIB,
+        Format::Pptx => MAX_SLIDES_XML_MIB,
+        _ => MAX_SHEET_XML_MIB,
+    };
     if mib > limit_mib {
         return Err(Refusal::UnpacksTooLarge { format: format.to_string(), mib, limit_mib });
     }

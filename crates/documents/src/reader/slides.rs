@@ -120,7 +120,12 @@ fn add_shapes(part: &Part<'_>, parent: Node<'_, '_>, placeholders: Placeholders,
     for node in elements(parent) {
         match name(node) {
             "txBody" => match child(parent, &["nvSpPr"]).and_then(|properties| descendant(properties, "ph")) {
-                Some(_) if placeholders == Placeholders::LeftOut => part.leave_out(node),
+                Some(_) if placeholders == Placeholders::LeftOut => {
+                    part.leave_out(node);
+                    if descendant(node, "buAutoNum").is_some() {
+                        part.source.warn("The automatic numbers that a slide takes from its layout are not read.");
+                    }
+                }
                 Some(placeholder) if matches!(placeholder.attribute("type"), Some("title" | "ctrTitle")) => {
                     for mut block in drawings::paragraphs(part, node) {
                         if let Block::Paragraph(paragraph) = &mut block {

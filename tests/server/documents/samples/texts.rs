@@ -144,6 +144,11 @@ pub fn words(values: &[usize]) -> Vec<u8> {
 
 /// Word 97, with its text in one piece. If there is `formatting`, all of the text has it.
 pub fn doc(text: &str, formatting: &[u8]) -> Vec<u8> {
+    doc_with_list(text, formatting, 23)
+}
+
+/// It defines one list, whose `format` is 0 for digits and 23 for bullets.
+pub fn doc_with_list(text: &str, formatting: &[u8], format: u8) -> Vec<u8> {
     let (start, length) = (2048, text.encode_utf16().count());
     let pieces = [vec![2], words(&[16, 0, length]), vec![0; 2], words(&[start]), vec![0; 2]].concat();
     let mut main = vec![0; start];
@@ -154,6 +159,7 @@ pub fn doc(text: &str, formatting: &[u8]) -> Vec<u8> {
     set(0x4C, &words(&[length]));
     set(0x98, &[93]);
     set(0xFA, &words(&[pieces.len(), 12, pieces.len() + 12, 12]));
+    set(0x2E2, &words(&[pieces.len() + 24, 30]));
     set(0x1A2, &words(&[0, pieces.len()]));
     // The third page has the formatting of the one run, and the fourth that of the paragraphs.
     let range = words(&[start, start + 2 * length]);
@@ -163,7 +169,10 @@ pub fn doc(text: &str, formatting: &[u8]) -> Vec<u8> {
     set(1536, &range);
     set(1536 + 511, &[1]);
     main.extend(utf16(text));
-    compound(&[("WordDocument", &main), ("0Table", &[pieces, range.clone(), words(&[2]), range, words(&[3])].concat())])
+    let mut list = vec![0; 60];
+    (list[0], list[28], list[34]) = (1, 1, format);
+    let tables = [pieces, range.clone(), words(&[2]), range, words(&[3]), list].concat();
+    compound(&[("WordDocument", &main), ("0Table", &tables)])
 }
 
 pub fn ppt_record(kind: u16, instance: u16, data: &[u8]) -> Vec<u8> {

@@ -71,6 +71,9 @@ fn presentation(directory: &Directory<'_>) -> Option<Document> {
     let [slides, mut masters, mut notes] = [SLIDES, MASTERS, NOTES].map(|list| pages(directory, root, list));
     let mut shared_footers = root.children().find(|own| own.kind == records::FOOTERS && own.instance == SLIDE_FOOTERS);
     let mut document = Document::default();
+    if slides.iter().filter_map(|slide| slide.record).chain([root]).any(has_automatic_numbers) {
+        document.warn("The automatic numbers of its lists are not read.");
+    }
     for slide in slides {
         if slide.record.is_none() {
             document.warn("Some of its slides are damaged, and are left out in part.");
@@ -98,6 +101,14 @@ fn presentation(directory: &Directory<'_>) -> Option<Document> {
         document.warn(EMBEDDED_OBJECTS);
     }
     Some(document)
+}
+
+/// Each pattern is the end of a paragraph's mask, perhaps the lack of a picture for its bullet, and then a yes to numbers.
+fn has_automatic_numbers(owner: Record<'_>) -> bool {
+    const PATTERNS: [&[u8]; 4] =
+        [b"\x80\x03\xFF\xFF\x01\0", b"\x80\x02\xFF\xFF\x01\0", b"\0\x03\x01\0", b"\0\x02\x01\0"];
+    let mut styles = owner.descendants(records::LATER_TEXT_STYLES);
+    styles.any(|style| PATTERNS.iter().any(|pattern| memchr::memmem::find(style.data, pattern).is_some()))
 }
 
 /// In a list, each page's entry is followed by the records of its texts.

@@ -13,6 +13,8 @@ pub const TEXT_START: u16 = 3999;
 pub const WIDE_TEXT: u16 = 4000;
 pub const TEXT_STYLES: u16 = 4001;
 pub const NARROW_TEXT: u16 = 4008;
+/// This holds the settings of a text that PowerPoint 2000 added, such as automatic numbers.
+pub const LATER_TEXT_STYLES: u16 = 4012;
 pub const FONT: u16 = 4023;
 pub const STRING: u16 = 4026;
 pub const EMBEDDED_OBJECT: u16 = 4035;
