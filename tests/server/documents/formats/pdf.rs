@@ -156,6 +156,7 @@ fn struck_text_is_marked_but_not_text_that_is_underlined_or_crossed() {
 fn the_gap_that_word_leaves_around_digits_in_korean_is_no_space() {
     check(&pdf_text("보호법 제_15_조에 따라"), &["보호법 제15조에 따라"]);
     check(&pdf_text("모두 13종_18억"), &["모두 13종 18억"]);
+    check(&pdf_text("a b 필요한_TFTP_부팅_파일"), &["a b 필요한 TFTP 부팅 파일"]);
     check(&pdf_text("보호법_15_조"), &["보호법 15 조"]);
 }
 

@@ -87,15 +87,22 @@ pub fn fragments(letters: &[Letter], rules: &Rules) -> Vec<Fragment> {
 
 /// Whether a page's program draws its spaces, and leaves a gap before a Korean unit or particle, where nobody types one.
 fn has_script_gaps(signs: &[Sign]) -> bool {
-    let (mut changes, mut gaps) = (0, 0);
+    let (mut changes, mut changes_with_gap, mut undrawn_spaces) = (0, 0, 0);
     for [sign, next] in signs.array_windows() {
-        let changes_script = sign.letter.character.is_ascii_alphanumeric() && is_korean(next.letter.character);
-        if changes_script && sign.space.is_none() && sign.gap_before(next).abs() < MAX_SCRIPT_GAP {
+        let gap = sign.gap_before(next);
+        if sign.space.is_some() || !is_korean(next.letter.character) {
+            continue;
+        }
+        if is_korean(sign.letter.character) && (MIN_WORD_GAP..MAX_WORD_GAP).contains(&gap) {
+            undrawn_spaces += 1;
+        } else if sign.letter.character.is_ascii_alphanumeric() && gap.abs() < MAX_SCRIPT_GAP {
             changes += 1;
-            gaps += usize::from(sign.gap_before(next) > MIN_WORD_GAP);
+            changes_with_gap += usize::from(gap > MIN_WORD_GAP);
         }
     }
-    2 * gaps > changes && signs.iter().any(|sign| sign.space.is_some())
+    // TeX draws a few spaces too, as in a listing.
+    let drawn_spaces = signs.iter().filter(|sign| sign.space.is_some()).count();
+    2 * changes_with_gap > changes && drawn_spaces > 10 * undrawn_spaces
 }
 
 /// Text is struck by a line through its middle, from the edge of one letter to that of another. Other lines only cross it.
