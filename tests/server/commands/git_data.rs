@@ -89,6 +89,21 @@ fn an_undo_deletes_no_object() {
 }
 
 #[test]
+fn an_object_that_git_stores_again_before_it_was_copied_is_not_lost() {
+    require!(has_program("git"), "Git");
+    for command in ["git hash-object -w many/*; git commit -qm five", "git hash-object -w many/*; rm -rf .git"] {
+        let server = repository();
+        // The background would copy a few objects before Git has started.
+        server.files.sh("mkdir many; for n in $(seq 600); do echo many $n > many/$n; done; git add many");
+        let before = state(&server.files);
+        let ran = run(&server, command);
+        assert_eq!(ran.get("not_saved"), None, "{command}");
+        server.chat_undo(&ran);
+        assert_eq!(state(&server.files), before, "{command}");
+    }
+}
+
+#[test]
 fn a_redo_deletes_no_object_that_a_reflog_still_names() {
     require!(has_program("git"), "Git");
     let server = repository();

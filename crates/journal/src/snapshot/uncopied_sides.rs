@@ -18,6 +18,7 @@ use super::baseline::{Coverage, ScannedEntry};
 use super::copier;
 use super::file_key::{FileKey, by_file, key};
 use super::scan::{Difference, Differences};
+use crate::repository::GitFile;
 
 /// Reads the files from before the command through their holds, and has the store keep those that are now gone.
 pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, holds: &Holds<'_>) {
@@ -37,7 +38,14 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
         let is_still_there = !has_stayed && key(before).is_some_and(|key| still_there.contains_key(&key));
         let hash = match uncopied.last_read {
             Some(last_read) if is_still_there => last_read.sha256,
-            _ => hash_of(&holds.open(&absolute, &before.stamp)?, before, None).ok()?,
+            _ => {
+                let mut held = (*before).clone();
+                // Asked to store an object that it has already, Git sets that file's time and leaves its content.
+                if GitFile::of(path) == Some(GitFile::Object) {
+                    held.stamp.modified = holds.stamp(&absolute)?.modified;
+                }
+                hash_of(&holds.open(&absolute, &held.stamp)?, &held, None).ok()?
+            }
         };
         if !is_still_there && before.stored_content() != Some(hash) {
             holds.keep_deleted(&absolute, hash, before.stamp.size).ok()?;

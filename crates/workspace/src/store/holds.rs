@@ -73,6 +73,11 @@ impl<'a> Holds<'a> {
         File::open(held).ok().filter(|file| stamp.describes_content_of(file))
     }
 
+    /// The stamp that a held file has now.
+    pub fn stamp(&self, absolute: &Path) -> Option<Stamp> {
+        Stamp::at(&self.path(absolute)).ok()
+    }
+
     /// Makes a held file that is gone from its workspace one of the store's contents, which is durable once `sync` has
     /// been called. The hold stays.
     pub fn keep_deleted(&self, absolute: &Path, hash: ContentHash, bytes: u64) -> io::Result<()> {
