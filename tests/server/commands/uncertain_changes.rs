@@ -333,3 +333,18 @@ fn a_move_over_another_file_is_not_half_undone() {
     server.text("undo_changes", with(target(&started), json!({"on_conflict": "copy"})));
     assert_eq!(["draft", "draft (earlier)", "final"].map(|path| server.files.text(path)), ["mine\n", "new\n", "old\n"]);
 }
+
+/// The scan at five seconds passes over the file, which is then too fresh, and the command ends less than two later.
+#[test]
+fn a_large_file_of_the_owners_is_dated_by_its_own_time() {
+    let server = Server::start();
+    server.files.sh("mkfifo ../end");
+    let call = json!({"command": "echo ready; read go < ~/end; echo > lock", "wait_for": "ready"});
+    let started = server.call("run_command", call);
+    let_the_command_rest();
+    server.files.write("table.csv", "x".repeat(1_100_000));
+    let_the_command_rest();
+    server.files.write("../end", "\n");
+    let ended = server.call("read_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
+    assert_eq!(uncertain(&ended, "changed_files"), ["table.csv"]);
+}

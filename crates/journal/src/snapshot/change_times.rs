@@ -1,6 +1,7 @@
 //! When a change was made, as far as the times of its file and its folder say.
 
 use onputer_workspace::change::Change;
+use onputer_workspace::store::LARGE_FILE_BYTES;
 use onputer_workspace::{Stamp, TICK_NANOSECONDS, parents};
 
 use super::baseline::Baseline;
@@ -32,6 +33,11 @@ impl ChangeTimes<'_> {
             // A folder's other times change with every file in it.
             Some(stamp) if change.is_about_folder() && change.before.is_none() => {
                 self.plausible(stamp.identity.born).or(self.of_stamp(&stamp))
+            }
+            // The scan before may have passed over a large file that had only just been written, so its change can be
+            // older than that scan.
+            Some(stamp) if stamp.size > LARGE_FILE_BYTES => {
+                self.of_stamp(&stamp).map(|time| time.min(stamp.changed.max(stamp.modified).max(stamp.identity.born)))
             }
             Some(stamp) => self.of_stamp(&stamp),
             None => None,

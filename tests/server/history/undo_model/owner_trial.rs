@@ -343,6 +343,16 @@ impl Trial {
         "restarts"
     }
 
+    /// Whether a call is an undo before which the chat had overwritten a mark, and each file that has just lost the mark
+    /// is exactly as it was then. Another undo has brought the mark back since, and the chat's write is now redone.
+    fn has_redone_overwrite(&self, call: &Call, mark: usize, before: &State) -> bool {
+        let was_gone = mark <= call.last_mark && !call.before.marks.contains_key(&mark);
+        let places = self.places.iter().filter(|(placed, _)| *placed == mark).map(|(_, path)| path);
+        let changed = Vec::from_iter(places.filter(|path| before.files.get(*path) != self.state.files.get(*path)));
+        let is_as_then = changed.iter().all(|path| call.before.files.get(*path) == self.state.files.get(*path));
+        call.result.get("applied").is_some() && was_gone && !changed.is_empty() && is_as_then
+    }
+
     fn undo(&mut self) -> &'static str {
         if self.calls.is_empty() {
             return self.write();
@@ -381,7 +391,8 @@ impl Trial {
         assert!(self.past_git_states.contains(&self.state.git), "Git never had this state: {result}");
         for mark in surplus(&before.marks, &self.state.marks) {
             let was_brought = selected.iter().any(|call| self.calls[*call].brought.contains(&mark));
-            assert!(was_brought, "the owner's mark {mark} was taken: {result}");
+            let is_redo = selected.iter().any(|call| self.has_redone_overwrite(&self.calls[*call], mark, &before));
+            assert!(was_brought || is_redo, "the owner's mark {mark} was taken: {result}");
         }
         if is_to_moment {
             let (moment, warned) = (&self.calls[chosen], result["warnings"].to_string());
