@@ -35,8 +35,8 @@ FORMATS: dict[str, tuple[list[str], Callable[[Path], list[Story]]]] = {
 MARKS = re.compile(r"^--- .* ---$|^columns \|.*|^row \d+ |</?(br|sup|sub|table|tr|td)( colspan=\d+)?>|~~", re.MULTILINE)
 # These are spaces, controls, invisible letters, and the backslash that escapes a bar.
 NOT_LETTERS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffd\\]")
-# A symbol font's codes are given as the signs that it draws.
-SYMBOL_CODES = re.compile("[\uf020-\uf0ff]")
+# A symbol font's codes, and Hancom's own, are given as the signs that it draws.
+SYMBOL_CODES = re.compile("[\uf000\uf020-\uf0ff\U000f0289-\U000f0855]")
 # The Symbol font draws Latin letters as Greek ones, and a typesetter's hyphen is given as a plain one.
 SAME_LETTERS = str.maketrans(
     "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΞΨ−\u2010",

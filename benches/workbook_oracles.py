@@ -28,7 +28,7 @@ def passages(value: object) -> Iterator[str]:
         digits = Decimal(repr(float(value)) if value == int(value) else f"{value:.{SIGNIFICANT_DIGITS}g}")
         yield f"{digits.normalize():f}".lstrip("-")
     elif isinstance(value, str):
-        yield re.sub("_x([0-9A-F]{4})_", lambda escape: chr(int(escape[1], 16)), value)
+        yield re.sub("_x([0-9A-Fa-f]{4})_", lambda escape: chr(int(escape[1], 16)), value)
 
 
 def xml_texts(file: Path, parts: str, element: str) -> list[Story]:
@@ -51,9 +51,11 @@ def xlsx(file: Path) -> list[Story]:
         workbook = openpyxl.load_workbook(BytesIO(file.read_bytes()), read_only=True, data_only=True)
         for sheet in workbook.worksheets:
             sheet.reset_dimensions()
-            for values in sheet.iter_rows(values_only=True):
-                # A zero may be a formula that no program has calculated, which is given as that formula.
-                cells += [passage for value in values if value for passage in passages(value)]
+            for cell in (cell for row in sheet.iter_rows() for cell in row):
+                # A zero may be a formula that no program has calculated, which is given as that formula. And openpyxl
+                # takes a duration for a number if its format starts with a condition.
+                if cell.value and not (isinstance(cell.value, float) and "[hh]" in cell.number_format):
+                    cells += passages(cell.value)
     beside = xml_texts(file, r"xl/comments\d*\.xml", "comment") + xml_texts(file, r"xl/drawings/drawing\d*\.xml", "p")
     return [cells, *beside]
 

@@ -30,6 +30,7 @@ fn a_password_and_an_unread_format_are_named() {
         "ODT",
     );
     check(&server, "c.hwp", b"HWP Document File V3.00 \x1A\x01\x02\x03\x04\x05", "unsupported_format", "HWP 3");
+    check(&server, "a.xls", b"\x09\x04\x06\0\0\0\x10\0", "unsupported_format", "Excel 4");
     check(&server, "a.doc", b"\xDB\xA5\x2D\0\x31\x40\x09\x04", "unsupported_format", "Word 2");
     check(&server, "a.7z", b"7z\xBC\xAF\x27\x1C\0\x04\0\0\0\0", "binary_file", "7z");
     check(&server, "b.docx", b"\x9B\0\0\x01\x02\x03\xFF", "damaged_file", "DRM");
@@ -121,6 +122,7 @@ fn a_file_that_is_cut_off_is_called_damaged_by_its_real_format() {
         check(&server, "cut", &whole[..whole.len() * 2 / 3], "damaged_file", format);
     }
     check(&server, "open", &with_replaced(&docx(""), "</w:body></w:document>", ""), "damaged_file", "cut off");
+    check(&server, "twice", &docx_with("", &[("Document", "<a/>")]), "damaged_file", "two parts named");
     check(&server, "torn", &docx("<w:p><w:r></w:p>"), "damaged_file", "DOCX");
 }
 

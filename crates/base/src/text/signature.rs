@@ -24,6 +24,8 @@ pub enum Container {
     OldHancom,
     #[strum(to_string = "a Word 2 file")]
     OldWord,
+    #[strum(to_string = "an Excel 3 or 4 file")]
+    OldExcel,
 }
 
 impl Container {
@@ -42,6 +44,8 @@ impl Container {
             Some(Self::OldHancom)
         } else if start.starts_with(b"\xDB\xA5\x2D\0") {
             Some(Self::OldWord)
+        } else if matches!(start, [0x09, 0x02 | 0x04, 0x06, 0, _, _, 0x10, 0, ..]) {
+            Some(Self::OldExcel)
         } else if is_pdf_after_preamble(start) {
             Some(Self::Pdf)
         } else {

@@ -29,6 +29,7 @@ pub fn format(bytes: &[u8], container: Container) -> Result<Format, Refusal> {
         Container::Zip => in_archive(bytes),
         Container::Compound => in_compound_file(bytes),
         Container::OldHancom => Err(Refusal::unsupported("HWP 3", "HWPX or PDF")),
+        Container::OldExcel => Err(Refusal::unsupported("Excel 4 or 3", "XLSX")),
         Container::OldWord => Err(Refusal::unsupported("Word 2", "DOCX or PDF")),
     }
 }

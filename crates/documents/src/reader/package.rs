@@ -33,7 +33,14 @@ impl<'a> Package<'a> {
         let archive = Archive::new(Cursor::new(bytes))?;
         let mut entries = HashMap::new();
         for index in 0..archive.len() {
-            entries.insert(folded(&String::from_utf8_lossy(archive.by_index_data(index)?.name_raw())), index);
+            let entry = archive.by_index_data(index)?;
+            let name = folded(&String::from_utf8_lossy(entry.name_raw()));
+            // Office refuses such a file. To read one of the two would hide the other's text.
+            if let Some(earlier) = entries.insert(name.clone(), index)
+                && archive.by_index_data(earlier)?.crc32() != entry.crc32()
+            {
+                return Err(io::Error::other(format!("it has two parts named {name}")));
+            }
         }
         Ok(Self { archive, entries })
     }

@@ -242,3 +242,9 @@ fn an_xlsb_is_read_with_its_formats() {
         "--- sheet 1 (표) ---\ncolumns | A | B |\nrow 2 (hidden) | 7.50% | 가 |\n"
     );
 }
+
+#[test]
+fn a_formula_of_an_xls_keeps_its_value_under_an_older_type_of_record() {
+    let formula = xls_record(0x0406, &[&[0; 6][..], &3_f64.to_le_bytes(), &[0; 8]].concat());
+    assert_eq!(read(&serving(xls_of(&formula)), json!({"formulas": true}))[2], "row 1 | 3 [=(unreadable)] |");
+}

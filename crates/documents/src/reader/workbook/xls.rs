@@ -18,6 +18,8 @@ use super::{Cell, Comment, MAX_CELLS, Sheet, SheetBuilder, SheetName, SheetSourc
 use crate::{Format, Refusal};
 
 const FORMULA: u32 = 0x0006;
+/// Apple's Numbers writes a formula under the types that Excel 3 and 4 had for it.
+const OLD_FORMULAS: [u32; 2] = [0x0206, 0x0406];
 const END: u32 = 0x000A;
 const HEADER: u32 = 0x0014;
 const FOOTER: u32 = 0x0015;
@@ -157,7 +159,10 @@ impl Globals {
 fn sheet_records(stream: &[u8]) -> io::Result<Vec<Record<'_>>> {
     let mut own = Vec::new();
     let mut depth = 0;
-    for record in records(stream) {
+    for mut record in records(stream) {
+        if OLD_FORMULAS.contains(&record.kind) {
+            record.kind = FORMULA;
+        }
         match record.kind {
             BEGINNING => depth += 1,
             _ if depth == 0 => break,
