@@ -64,13 +64,18 @@ pub fn is_code(text: &str) -> bool {
 /// The text with plain digits and signs in the place of wide ones, if it can be a number or a date at all.
 fn normalized(text: &str) -> Option<Cow<'_, str>> {
     let text = text.trim();
-    if text.len() > MAX_BYTES || !text.contains(|character| matches!(character, '0'..='9' | '０'..='９')) {
+    let has_digit = text.contains(|character| matches!(character, '0'..='9' | '０'..='９'));
+    if text.len() > MAX_BYTES || !has_digit || text.starts_with(is_hangul) {
         None
-    } else if text.chars().all(|character| character.is_ascii() || ('가'..='힣').contains(&character)) {
+    } else if text.chars().all(|character| character.is_ascii() || is_hangul(character)) {
         Some(text.into())
     } else {
         Some(text.nfkc().collect::<String>().replace('−', "-").into())
     }
+}
+
+fn is_hangul(character: char) -> bool {
+    ('가'..='힣').contains(&character)
 }
 
 pub fn number(text: &str, mark: DecimalMark) -> Option<TypedNumber> {
