@@ -63,7 +63,8 @@ fn a_root_that_is_away_keeps_its_id_says_why_and_works_when_it_is_back() {
     check_away(&server);
     server.restart();
     std::fs::rename(&unplugged, &drive).unwrap();
-    assert_eq!(server.undo(&written)["applied"], true);
+    let undone = server.undo(&written);
+    assert_eq!(undone["applied"], true, "{undone}");
     assert!(!drive.join("project/b").exists());
 }
 

@@ -115,8 +115,9 @@ fn a_loss_is_the_first_thing_that_a_result_and_the_console_say() {
 fn an_undo_that_would_delete_the_last_copy_says_so_first() {
     require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
+    // Windows' `copy` would keep the photo's time, by which the undo knows the copy and restores the photo from it.
     let command =
-        shell("cp photos/0.jpg backup; echo > photos/0.jpg", r"copy photos\0.jpg backup& echo.> photos\0.jpg");
+        shell("cp photos/0.jpg backup; echo > photos/0.jpg", r"type photos\0.jpg> backup& echo.> photos\0.jpg");
     let ran = server.text("run_command", command);
     assert_has(
         &server.refuses("undo_changes", target(&ran), "dry_run_needed"),
