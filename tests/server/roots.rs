@@ -30,9 +30,10 @@ fn a_root_that_is_away_keeps_its_id_says_why_and_works_when_it_is_back() {
     let files = Sandbox::empty();
     let (drive, unplugged) = (files.home.join("drive"), files.home.join("unplugged"));
     files.write("../unplugged/project/a", "far");
-    files.write("a", "near");
     files.configure(json!({"roots": [drive.join("project"), files.root]}));
     assert_eq!(files.run_with_input(&["--workspaces", "--setup-only"], "\n").code, Some(0));
+    // Wine gives a folder's last change as its birth, so two that changed in one tick would pass for one that has moved.
+    files.write("a", "near");
     let mut server = Server::on(&files);
     assert_has(&server.log(), &["project", "once it is back"]);
     let check_away = |server: &Server| {
