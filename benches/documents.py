@@ -58,7 +58,8 @@ def large(root: Path) -> None:
                 csv.writer(sheet).writerow([at, f"거래처 {at}", "2024-03-15", f"서울 {at % 97}", *range(at, at + 6)])
         for kind in ["xlsx", "ods"]:
             convert([folder / "rows.csv"], kind, folder, "--infilter=CSV:44,34,76")
-            first_page(f"100,000 rows of ten cells, {kind.upper()}", folder / f"rows.{kind}", "'total_lines': 10000", "2024-03-15")
+            name = f"100,000 rows of ten cells, {kind.upper()}"
+            first_page(name, folder / f"rows.{kind}", "'total_lines': 10000", "2024-03-15")
 
 
 def searches(root: Path) -> None:
