@@ -81,6 +81,10 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
     match tool {
         "read_file" => json!({"path": "a.py"}),
         "search_files" | "search_code" => json!({"query": "a"}),
+        "query_table" => {
+            server.files.write("a.csv", "a,b\n1,2\n");
+            json!({"path": "a.csv", "sql": "SELECT * FROM t"})
+        }
         "analyze_changes" | "check_code" => json!({"paths": ["a.py"]}),
         "rename_symbol" => {
             server.files.write("door.py", "door.close = 1\n");

@@ -428,7 +428,7 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
         (
             "read",
             "server_status list_workspaces open_workspace read_instructions list_files read_file search_files inspect_project search_code \
-          analyze_changes list_skills read_skill git_changes git_history start_task note_task finish_task list_tasks read_task read_artifact list_processes list_changes \
+          query_table analyze_changes list_skills read_skill git_changes git_history start_task note_task finish_task list_tasks read_task read_artifact list_processes list_changes \
           repository_list repository_show pull_request_list pull_request_show pull_request_diff pull_request_mergeability check_task_list \
           check_status check_log check_cycle_list check_config_show",
         ),
