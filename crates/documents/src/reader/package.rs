@@ -1,9 +1,13 @@
-//! The parts of a document that is a ZIP, and the relationships between those of an Office file.
+//! The parts of a document that is a ZIP, and the relationships between those of an Office file. Parts can be
+//! changed, which is seen by whatever reads them afterwards.
 
-use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
+use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::archive::Archive;
 
@@ -14,10 +18,23 @@ const MAX_DEPTH: usize = 1000;
 /// Some programs write no relationships for the file itself, and give its main part the usual name.
 const USUAL_MAIN_PARTS: [&str; 4] = ["word/document.xml", "ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin"];
 
+/// The usual level takes three times as long on a large sheet, for a file that is a tenth smaller.
+const COMPRESSION_LEVEL: i64 = 2;
+
+/// A copy is cheap, and does not see the changes that are made after it.
+#[derive(Clone)]
 pub struct Package<'a> {
     archive: Archive<'a>,
     /// The index of each entry, by its folded name.
-    entries: HashMap<String, usize>,
+    entries: Rc<HashMap<String, usize>>,
+    /// These are by their folded names too.
+    changes: BTreeMap<String, PartChange>,
+}
+
+#[derive(Clone)]
+enum PartChange {
+    Written { name: String, bytes: Rc<Vec<u8>> },
+    Removed,
 }
 
 pub struct Relationship {
@@ -42,13 +59,16 @@ impl<'a> Package<'a> {
                 return Err(io::Error::other(format!("it has two parts named {name}")));
             }
         }
-        Ok(Self { archive, entries })
+        Ok(Self { archive, entries: Rc::new(entries), changes: BTreeMap::new() })
     }
 
     /// Gives `read` a part as a stream, for one that may be too large to hold.
     pub fn stream_bytes<T>(&self, name: &str, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> io::Result<T> {
-        let Some(index) = self.entries.get(&folded(name)) else {
-            return Err(io::Error::new(io::ErrorKind::NotFound, format!("it has no {name}")));
+        let key = folded(name);
+        let index = match (self.changes.get(&key), self.entries.get(&key)) {
+            (Some(PartChange::Written { bytes, .. }), _) => return read(&mut bytes.as_slice()),
+            (None, Some(index)) => index,
+            _ => return Err(io::Error::new(io::ErrorKind::NotFound, format!("it has no {name}"))),
         };
         // A copy shares the directory, and has a position of its own.
         let mut archive = self.archive.clone();
@@ -64,7 +84,11 @@ impl<'a> Package<'a> {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.entries.contains_key(&folded(name))
+        let key = folded(name);
+        match self.changes.get(&key) {
+            Some(change) => matches!(change, PartChange::Written { .. }),
+            None => self.entries.contains_key(&key),
+        }
     }
 
     pub fn text(&self, name: &str) -> io::Result<String> {
@@ -77,8 +101,8 @@ impl<'a> Package<'a> {
 
     /// The relationships of a part to others in the file. The file's own are those of the part named "".
     pub fn relationships(&self, part: &str) -> io::Result<Vec<Relationship>> {
-        let (folder, name) = part.rsplit_once('/').unwrap_or(("", part));
-        let list = format!("{folder}/_rels/{name}.rels");
+        let (folder, _) = part.rsplit_once('/').unwrap_or(("", part));
+        let list = relationships_part(part);
         if !self.has(&list) {
             return Ok(Vec::new());
         }
@@ -105,6 +129,75 @@ impl<'a> Package<'a> {
                 None => Err(io::Error::new(io::ErrorKind::NotFound, "it names no main part")),
             },
         }
+    }
+
+    /// Replaces a part, or adds one.
+    pub fn put_bytes(&mut self, name: &str, bytes: Vec<u8>) {
+        self.changes.insert(folded(name), PartChange::Written { name: name.to_owned(), bytes: Rc::new(bytes) });
+    }
+
+    /// The text is stored as UTF-8, whatever the part was in.
+    pub fn put_text(&mut self, name: &str, mut xml: String) {
+        if xml.starts_with("<?xml")
+            && let Some(end) = xml.find("?>")
+            && let Some(start) = xml[..end].to_ascii_uppercase().find("UTF-16")
+        {
+            xml.replace_range(start..start + "UTF-16".len(), "UTF-8");
+        }
+        self.put_bytes(name, xml.into_bytes());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.changes.insert(folded(name), PartChange::Removed);
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    /// The file with its changes. Entries keep their order, and those that did not change are copied as they are packed.
+    pub fn to_zip(&self) -> io::Result<Vec<u8>> {
+        let mut archive = self.archive.clone();
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        zip.set_raw_comment(archive.comment().into())?;
+        for index in 0..archive.len() {
+            let entry = archive.by_index_raw(index)?;
+            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            match self.changes.get(&folded(&name)) {
+                None => zip.raw_copy_file(entry)?,
+                Some(PartChange::Written { bytes, .. }) => add_entry(&mut zip, &name, bytes)?,
+                Some(PartChange::Removed) => {}
+            }
+        }
+        for (key, change) in &self.changes {
+            if let PartChange::Written { name, bytes } = change
+                && !self.entries.contains_key(key)
+            {
+                add_entry(&mut zip, name, bytes)?;
+            }
+        }
+        Ok(zip.finish()?.into_inner())
+    }
+}
+
+/// The entry has no time of its own, as in Office's files, so that the same edit always gives the same bytes.
+fn add_entry(zip: &mut ZipWriter<Cursor<Vec<u8>>>, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let options = SimpleFileOptions::default().last_modified_time(DateTime::default());
+    // Hancom recognizes its files by this entry's bytes, at a fixed place.
+    let options = if name == "mimetype" {
+        options.compression_method(CompressionMethod::Stored)
+    } else {
+        options.compression_method(CompressionMethod::Deflated).compression_level(Some(COMPRESSION_LEVEL))
+    };
+    zip.start_file(name, options)?;
+    zip.write_all(bytes)
+}
+
+/// The name of the part that lists another's relationships.
+pub fn relationships_part(part: &str) -> String {
+    match part.rsplit_once('/') {
+        Some((folder, name)) => format!("{folder}/_rels/{name}.rels"),
+        None => format!("_rels/{part}.rels"),
     }
 }
 
