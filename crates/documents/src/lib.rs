@@ -1,11 +1,12 @@
-//! PDF, office files, notebooks and images, to text or to a smaller image. It is given bytes, and knows nothing of paths,
-//! of the history or of tools.
+//! PDF, office files, notebooks and images, to text or to a smaller image; and office files, changed or made. It is
+//! given bytes, and knows nothing of paths, of the history or of tools.
 //!
 //! The server parses none of them. A caught panic would stop no loop and no stack overflow, so each file goes to a
 //! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
 
 mod cache;
 mod disk_cache;
+mod edit;
 mod format;
 mod limits;
 mod protocol;
@@ -35,6 +36,7 @@ use disk_cache::DiskCache;
 use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
 
+pub use edit::{Edit, EditProblem, EditReport};
 pub use format::Format;
 pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
 pub use reader::run_if_reader;
@@ -151,6 +153,17 @@ impl DocumentReader<'_> {
         let _turn = self.wait_for_turn()?;
         let (answer, _) = self.ask(&Job::Query(query), read_whole(file, bytes)?)??;
         Ok(answer)
+    }
+
+    /// Gives a document's bytes after the edits. They are the same bytes if the edits change nothing.
+    pub fn edit(
+        &self,
+        bytes: &[u8],
+        container: Container,
+        edits: &[Edit],
+    ) -> Result<(EditReport, Vec<u8>), DocumentError> {
+        let _turn = self.wait_for_turn()?;
+        Ok(self.ask(&Job::Edit { container }, protocol::join_input(&edits, bytes).map_err(io::Error::from)?)??)
     }
 
     fn text(&self, mut file: impl Read + Seek, bytes: u64, job: Job) -> Result<Document, DocumentError> {

@@ -1,5 +1,6 @@
-//! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. The
-//! output is one line of JSON, followed by the text or the image.
+//! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. What
+//! may be too long for an argument comes before them, as one line of JSON. The output is one line of JSON, followed by
+//! the text, the image or the new file.
 
 use std::io::{self, Write};
 
@@ -22,6 +23,10 @@ pub enum Job {
         sheets: SheetView,
     },
     Query(TableQuery),
+    /// The input starts with the edits.
+    Edit {
+        container: Container,
+    },
     Notebook,
     /// The image that is sent has fewer than `max_bytes`.
     Image {
@@ -74,6 +79,18 @@ impl DocumentFacts {
 }
 
 pub type Answer<F> = Result<(F, Vec<u8>), Refusal>;
+
+pub fn join_input(request: &impl Serialize, bytes: &[u8]) -> serde_json::Result<Vec<u8>> {
+    let mut input = serde_json::to_vec(request)?;
+    input.push(b'\n');
+    input.extend_from_slice(bytes);
+    Ok(input)
+}
+
+pub fn split_input<R: DeserializeOwned>(input: &[u8]) -> serde_json::Result<(R, &[u8])> {
+    let (request, bytes) = input.split_at(memchr::memchr(b'\n', input).map_or(0, |end| end + 1));
+    Ok((serde_json::from_slice(request)?, bytes))
+}
 
 pub fn write<F: Serialize>(answer: Answer<F>, mut output: impl Write) -> io::Result<()> {
     let (head, body) = match answer {

@@ -7,8 +7,8 @@ use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::text::{first_chars, printable};
 use serde::{Deserialize, Serialize};
 
-use crate::Format;
 use crate::limits::{MAX_MEMORY_BYTES, TIME_LIMIT, WORK_TIME};
+use crate::{EditProblem, Format};
 
 const MAX_CAUSE_CHARS: usize = 200;
 
@@ -55,6 +55,14 @@ pub enum Refusal {
     TooManyCells { millions: usize },
     #[error("gave no answer in {} seconds; simplify the query, or check its joins", WORK_TIME.as_secs())]
     QueryTooSlow,
+    #[error("is in the {format} format, which cannot be edited; ask the user to save it as {instead}")]
+    NotEditable { format: Format, instead: String },
+    /// `index` is that of the edit among those of its call.
+    #[error("cannot take an edit: {problem}")]
+    Edit { index: usize, problem: EditProblem },
+    /// The new file was read back, and differs from what was intended.
+    #[error("would not read back as intended ({0}), so nothing was written; ask the user to make this change")]
+    Unproven(String),
 }
 
 impl Refusal {
@@ -108,6 +116,9 @@ impl Coded for DocumentError {
             Self::Refused(Refusal::Encoding(_)) => ErrorCode::InvalidEncoding,
             Self::Refused(Refusal::TooManyCells { .. }) => ErrorCode::FileTooLarge,
             Self::Refused(Refusal::QueryTooSlow) => ErrorCode::TooCostly,
+            Self::Refused(Refusal::NotEditable { .. }) => ErrorCode::UnsupportedFormat,
+            Self::Refused(Refusal::Edit { problem, .. }) => problem.code(),
+            Self::Refused(Refusal::Unproven(_)) => ErrorCode::UnsafeEdit,
             Self::OutOfTime => ErrorCode::OutOfTime,
             Self::Io(_) => ErrorCode::IoError,
         }

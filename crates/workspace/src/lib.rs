@@ -69,7 +69,7 @@ pub use transaction::{
 };
 pub use walk::{Entry, Walk, WalkOptions};
 pub use walk_rules::is_ignored_by_git;
-pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_SAVED_BYTES, MAX_WRITE_BYTES, Workspace};
+pub use workspace::{FileVersion, MAX_DOCUMENT_BYTES, MAX_READ_BYTES, MAX_SAVED_BYTES, MAX_WRITE_BYTES, Workspace};
 
 pub type Change = change::Change<WorkspacePath>;
 pub type Batch = change::Batch<WorkspacePath>;

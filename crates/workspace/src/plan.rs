@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::change::{Node, Side};
 use crate::store::Contents;
-use crate::{Change, FileError, FileVersion, MAX_WRITE_BYTES, Workspace, WorkspacePath};
+use crate::{Change, FileError, FileVersion, MAX_DOCUMENT_BYTES, MAX_WRITE_BYTES, Workspace, WorkspacePath};
 
 /// This much of a plan's contents may be in memory at once.
 const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;
@@ -28,6 +28,15 @@ impl Plan {
         if let Some(after) = &after {
             FileError::check_size(after.path.as_str(), after.bytes.len() as u64, MAX_WRITE_BYTES)?;
         }
+        self.add_of_any_size(before, after)
+    }
+
+    pub fn add_document(&mut self, before: Option<FileVersion>, after: FileVersion) -> Result<(), FileError> {
+        FileError::check_size(after.path.as_str(), after.bytes.len() as u64, MAX_DOCUMENT_BYTES)?;
+        self.add_of_any_size(before, Some(after))
+    }
+
+    fn add_of_any_size(&mut self, before: Option<FileVersion>, after: Option<FileVersion>) -> Result<(), FileError> {
         let change = Change { before: before.map(|file| self.side(file)), after: after.map(|file| self.side(file)) };
         self.changes.push(change);
         self.check_size()

@@ -28,6 +28,8 @@ const MAX_NAMES_COMPARED: usize = 20_000;
 pub const MAX_SAVED_BYTES: u64 = 128 << 30;
 pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
+/// A document that is written may be larger than a text, since it holds its pictures.
+pub const MAX_DOCUMENT_BYTES: u64 = 120 * 1024 * 1024;
 
 /// A file at one moment, in memory.
 pub struct FileVersion {

@@ -5,6 +5,7 @@ mod archive;
 mod charts;
 mod doc;
 mod drawings;
+mod edit;
 mod equations;
 mod hancom;
 mod identify;
@@ -39,7 +40,7 @@ use onputer_base::platform;
 
 use crate::limits::MAX_MEMORY_BYTES;
 use crate::protocol::{self, Job, READER_FLAG};
-use crate::{Format, Refusal, SheetView};
+use crate::{Edit, Format, Refusal, SheetView};
 use writer::Writer;
 
 /// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
@@ -71,6 +72,10 @@ fn serve(job: Job) -> io::Result<()> {
         Job::Query(query) => {
             let answer = unless_it_panics("table", || query::answer(&bytes, &query));
             protocol::write(answer.map(|answer| (answer, Vec::new())), stdout)
+        }
+        Job::Edit { container } => {
+            let (edits, bytes): (Vec<Edit>, _) = protocol::split_input(&bytes)?;
+            protocol::write(edit::apply(bytes, container, &edits), stdout)
         }
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None, &SheetView::default()), stdout),
         Job::Image { max_bytes } => {

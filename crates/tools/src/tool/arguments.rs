@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::error::ToolError;
+use super::schema::CELL_FORMAT;
 use super::signature::{Parameter, Rules, Signature, ValueKind};
 use crate::json_values::ValueCount;
 
@@ -149,7 +150,10 @@ fn conform(rules: &Rules, mut value: Value, decoded: &mut ValueCount) -> Result<
             value = inner;
         }
     }
+    let is_cell = rules.format.as_deref() == Some(CELL_FORMAT);
     match (rules.kind, value) {
+        (ValueKind::String, Value::Null) if is_cell => conform_text(rules, String::new()),
+        (ValueKind::String, Value::Number(number)) if is_cell => conform_text(rules, number.to_string()),
         // A client may take a query such as 404 for a number.
         (ValueKind::String, Value::Number(number)) if !number.is_f64() => conform_text(rules, number.to_string()),
         (ValueKind::String, Value::Bool(flag)) => conform_text(rules, flag.to_string()),

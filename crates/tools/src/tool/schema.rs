@@ -8,6 +8,9 @@ use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+/// Marks the schema of a `CellText`.
+pub const CELL_FORMAT: &str = "cell";
+
 /// Some clients reject references, unions and integer formats, so there are none.
 pub fn flat<T: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft07().with(|settings| {
@@ -34,7 +37,7 @@ fn flatten(schema: &mut Schema) {
         _ if value.is_null() => false,
         "title" => false,
         "additionalProperties" => *value != false,
-        "format" => *value == "uuid",
+        "format" => *value == "uuid" || *value == CELL_FORMAT,
         _ => true,
     });
 }
@@ -86,6 +89,11 @@ impl PathText {
         if cfg!(windows) { self.replace('\\', "/") } else { self.0.clone() }
     }
 }
+
+/// What goes into a cell. It is declared as a string, but a caller may as well send any number, or null for nothing.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(with = "String", description = "", extend("format" = CELL_FORMAT))]
+pub struct CellText(pub String);
 
 /// For `#[serde(default = "number::<5>")]`.
 pub fn number<const N: usize>() -> usize {

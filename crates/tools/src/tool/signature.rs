@@ -55,15 +55,24 @@ pub enum ValueKind {
 impl Parameter {
     pub fn optional(name: &str, mut schema: Value) -> Self {
         let rules = Rules::deserialize(&schema).expect("a test lists every tool, so its schema is known to be flat");
-        // A client that checked the format would refuse the start of an id.
-        if let Value::Object(keywords) = &mut schema {
-            keywords.shift_remove("format");
-        }
+        remove_formats(&mut schema);
         Self { name: name.to_owned(), is_required: false, schema, rules }
     }
 
     pub fn required(name: &str, schema: Value) -> Self {
         Self { is_required: true, ..Self::optional(name, schema) }
+    }
+}
+
+/// A client that checked a format would refuse the start of an id, and knows none of our own.
+fn remove_formats(schema: &mut Value) {
+    let Value::Object(keywords) = schema else { return };
+    keywords.shift_remove("format");
+    if let Some(items) = keywords.get_mut("items") {
+        remove_formats(items);
+    }
+    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
+        properties.values_mut().for_each(remove_formats);
     }
 }
 

@@ -104,6 +104,7 @@ tool = { $tool ->
     [write_process] Typing
     [write_file] Write
     [edit_file] Edit
+    [edit_document] Edit document
     [apply_patch] Patch
     [manage_files] Files
     [rename_symbol] Rename

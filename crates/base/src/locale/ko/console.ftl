@@ -95,6 +95,7 @@ tool = { $tool ->
     [write_process] 입력
     [write_file] 쓰기
     [edit_file] 수정
+    [edit_document] 문서 수정
     [apply_patch] 패치
     [manage_files] 파일 관리
     [rename_symbol] 이름 변경
