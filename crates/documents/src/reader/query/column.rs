@@ -6,9 +6,9 @@ use onputer_base::text::abridge;
 use rusqlite::types::Value as SqlValue;
 
 use super::MAX_QUOTED_CHARS;
-use super::typed_text::{self, DayOrder, DecimalMark};
 use crate::reader::workbook::address::Address;
 use crate::reader::workbook::cell_format::iso_text;
+use crate::reader::workbook::typed_text::{self, DayOrder, DecimalMark};
 use crate::reader::workbook::{Cell, Row, Value};
 use crate::reader::writer::clean;
 

@@ -7,9 +7,9 @@ use csv::{ReaderBuilder, StringRecord};
 use onputer_base::text::{Charset, Text, TextError};
 
 use super::header::Header;
-use super::typed_text;
 use crate::Refusal;
 use crate::reader::workbook::address::{Address, Area, MAX_COLUMN};
+use crate::reader::workbook::typed_text;
 use crate::reader::workbook::{Cell, Sheet, SheetBuilder, Value};
 
 /// Of two that fit a file equally well, the later is taken, since a comma is the likeliest to be a part of the data.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use onputer_base::text::abridge;
 
-use super::typed_text::{self, DayOrder, DecimalMark};
 use crate::reader::workbook::address::{Address, column_name};
 use crate::reader::workbook::cell_format::NumberKind;
+use crate::reader::workbook::typed_text::{self, DayOrder, DecimalMark};
 use crate::reader::workbook::{Cell, Row, Sheet, Value};
 use crate::reader::writer::clean;
 

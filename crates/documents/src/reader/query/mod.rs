@@ -10,7 +10,6 @@ mod running_sums;
 mod sums;
 mod table;
 mod total_label;
-mod typed_text;
 
 use std::time::Instant;
 

@@ -7,6 +7,7 @@ pub mod formula;
 mod ods;
 mod rich_text;
 mod sheet;
+pub mod typed_text;
 mod xls;
 mod xls_record;
 mod xlsb;
