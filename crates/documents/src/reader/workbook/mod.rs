@@ -8,6 +8,7 @@ mod ods;
 mod rich_text;
 mod sheet;
 pub mod typed_text;
+pub mod typed_value;
 mod xls;
 mod xls_record;
 mod xlsb;
