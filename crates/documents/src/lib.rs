@@ -5,6 +5,7 @@
 //! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
 
 mod cache;
+mod create;
 mod disk_cache;
 mod edit;
 mod format;
@@ -36,6 +37,7 @@ use disk_cache::DiskCache;
 use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
 
+pub use create::{CreateReport, InputFile, NewDocument, NewFormat};
 pub use edit::{Edit, EditProblem, EditReport};
 pub use format::Format;
 pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
@@ -164,6 +166,21 @@ impl DocumentReader<'_> {
     ) -> Result<(EditReport, Vec<u8>), DocumentError> {
         let _turn = self.wait_for_turn()?;
         Ok(self.ask(&Job::Edit { container }, protocol::join_input(&edits, bytes).map_err(io::Error::from)?)??)
+    }
+
+    /// The names of the pictures that Markdown shows, each once.
+    pub fn picture_names(&self, markdown: &str) -> Result<Vec<String>, DocumentError> {
+        if !markdown.contains("![") {
+            return Ok(Vec::new());
+        }
+        let _turn = self.wait_for_turn()?;
+        let (names, _) = self.ask(&Job::PictureNames, markdown.into())??;
+        Ok(names)
+    }
+
+    pub fn create(&self, document: NewDocument) -> Result<(CreateReport, Vec<u8>), DocumentError> {
+        let _turn = self.wait_for_turn()?;
+        Ok(self.ask(&Job::Create, document.into_input().map_err(io::Error::from)?)??)
     }
 
     fn text(&self, mut file: impl Read + Seek, bytes: u64, job: Job) -> Result<Document, DocumentError> {

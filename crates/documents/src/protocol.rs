@@ -27,6 +27,10 @@ pub enum Job {
     Edit {
         container: Container,
     },
+    /// The input is Markdown.
+    PictureNames,
+    /// The input starts with a `CreateRequest`.
+    Create,
     Notebook,
     /// The image that is sent has fewer than `max_bytes`.
     Image {

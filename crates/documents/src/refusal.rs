@@ -63,6 +63,9 @@ pub enum Refusal {
     /// The new file was read back, and differs from what was intended.
     #[error("would not read back as intended ({0}), so nothing was written; ask the user to make this change")]
     Unproven(String),
+    /// The template or a picture of a new document is refused.
+    #[error("was not made, because {name} {cause}")]
+    OfInput { name: String, cause: Box<Refusal> },
 }
 
 impl Refusal {
@@ -119,6 +122,7 @@ impl Coded for DocumentError {
             Self::Refused(Refusal::NotEditable { .. }) => ErrorCode::UnsupportedFormat,
             Self::Refused(Refusal::Edit { problem, .. }) => problem.code(),
             Self::Refused(Refusal::Unproven(_)) => ErrorCode::UnsafeEdit,
+            Self::Refused(Refusal::OfInput { cause, .. }) => Self::Refused(Refusal::clone(cause)).code(),
             Self::OutOfTime => ErrorCode::OutOfTime,
             Self::Io(_) => ErrorCode::IoError,
         }

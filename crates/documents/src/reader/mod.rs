@@ -3,6 +3,7 @@
 
 mod archive;
 mod charts;
+mod create;
 mod doc;
 mod drawings;
 mod edit;
@@ -76,6 +77,11 @@ fn serve(job: Job) -> io::Result<()> {
         Job::Edit { container } => {
             let (edits, bytes): (Vec<Edit>, _) = protocol::split_input(&bytes)?;
             protocol::write(edit::apply(bytes, container, &edits), stdout)
+        }
+        Job::PictureNames => protocol::write(create::picture_names(&String::from_utf8_lossy(&bytes)), stdout),
+        Job::Create => {
+            let (request, files) = protocol::split_input(&bytes)?;
+            protocol::write(create::create(&request, files), stdout)
         }
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None, &SheetView::default()), stdout),
         Job::Image { max_bytes } => {

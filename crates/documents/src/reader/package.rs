@@ -91,6 +91,12 @@ impl<'a> Package<'a> {
         }
     }
 
+    pub fn bytes(&self, name: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.stream_bytes(name, |part| Read::read_to_end(part, &mut bytes))?;
+        Ok(bytes)
+    }
+
     pub fn text(&self, name: &str) -> io::Result<String> {
         self.stream(name, |part| {
             let mut text = String::new();
@@ -178,6 +184,15 @@ impl<'a> Package<'a> {
         }
         Ok(zip.finish()?.into_inner())
     }
+}
+
+/// A new file with these entries, in this order.
+pub fn zip_of(entries: &[(String, Vec<u8>)]) -> io::Result<Vec<u8>> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in entries {
+        add_entry(&mut zip, name, bytes)?;
+    }
+    Ok(zip.finish()?.into_inner())
 }
 
 /// The entry has no time of its own, as in Office's files, so that the same edit always gives the same bytes.
