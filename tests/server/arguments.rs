@@ -95,6 +95,15 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
         }
         "write_file" => json!({"path": "a.py", "content": "b = 1\n", "expected_hash": hash}),
         "edit_file" => json!({"path": "a.py", "old_text": "pass", "new_text": "return", "expected_hash": hash}),
+        "create_document" => {
+            let _ = std::fs::remove_file(server.files.root.join("a.docx"));
+            json!({"path": "a.docx", "content": "a"})
+        }
+        "edit_document" => {
+            let made = server.call("create_document", sound_arguments(server, "create_document", process));
+            let edits = json!([{"action": "replace", "old_text": "a", "new_text": "b"}]);
+            json!({"path": "a.docx", "expected_hash": made["sha256"], "edits": edits})
+        }
         "manage_files" => json!({"operations": [{"action": "delete", "path": "a.py"}]}),
         "undo_changes" => {
             let written = server.call("write_file", sound_arguments(server, "write_file", process));

@@ -432,7 +432,7 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
           repository_list repository_show pull_request_list pull_request_show pull_request_diff pull_request_mergeability check_task_list \
           check_status check_log check_cycle_list check_config_show",
         ),
-        ("write", "apply_patch write_file edit_file edit_document manage_files undo_changes"),
+        ("write", "apply_patch write_file edit_file edit_document create_document manage_files undo_changes"),
         (
             "guarded",
             "check_code rename_symbol run_command read_process write_process stop_process pull_request_create pull_request_edit pull_request_review pull_request_review_request \
@@ -462,6 +462,7 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
             let plausible = |key: &Value| match &schema["properties"][text(key)] {
                 property if property["type"] == "integer" => (text(key).to_owned(), json!(1)),
                 _ if key == "operations" => (text(key).to_owned(), json!([{"action": "mkdir", "path": "made"}])),
+                _ if key == "edits" => (text(key).to_owned(), json!([{"action": "delete", "at": "1"}])),
                 _ if text(key).ends_with("_id") => (text(key).to_owned(), json!(uuid::Uuid::nil())),
                 property => {
                     (text(key).to_owned(), property["enum"].get(0).cloned().unwrap_or_else(|| "0".repeat(64).into()))

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::code::{analyze_changes, check_code, inspect_project, rename_symbol, search_code};
 use crate::commands::{list_processes, read_process, run_command, stop_process, write_process};
-use crate::documents::{edit_document, query_table};
+use crate::documents::{create_document, edit_document, query_table};
 use crate::files::{apply_patch, edit_file, list_files, manage_files, read_file, search_files, write_file};
 use crate::git::{git_changes, git_history};
 use crate::history::{
@@ -41,6 +41,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<write_file::WriteFile>(),
         Entry::of::<edit_file::EditFile>(),
         Entry::of::<edit_document::EditDocument>(),
+        Entry::of::<create_document::CreateDocument>(),
         Entry::of::<manage_files::ManageFiles>(),
         Entry::of::<undo_changes::UndoChanges>(),
         Entry::of::<list_changes::ListChanges>(),

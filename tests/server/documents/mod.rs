@@ -1,6 +1,7 @@
 //! Documents and images, each made here from its format's parts.
 
 mod changes;
+mod create_document;
 mod formats;
 mod page_images;
 mod pdf_refusals;

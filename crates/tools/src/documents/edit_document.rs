@@ -176,7 +176,7 @@ impl Tool for EditDocument {
         if is_copy {
             check_copy(call, &source, &target)?;
         } else {
-            refuse_if_open(call.workspace, &source)?;
+            refuse_if_open(call.workspace, &source, "`save_as`")?;
         }
 
         let (report, bytes) = edited(call, &original, &edits)?;

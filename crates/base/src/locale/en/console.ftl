@@ -105,6 +105,7 @@ tool = { $tool ->
     [write_file] Write
     [edit_file] Edit
     [edit_document] Edit document
+    [create_document] New document
     [apply_patch] Patch
     [manage_files] Files
     [rename_symbol] Rename

@@ -96,6 +96,7 @@ tool = { $tool ->
     [write_file] 쓰기
     [edit_file] 수정
     [edit_document] 문서 수정
+    [create_document] 문서 작성
     [apply_patch] 패치
     [manage_files] 파일 관리
     [rename_symbol] 이름 변경
