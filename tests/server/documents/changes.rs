@@ -31,11 +31,24 @@ fn no_text_tool_changes_a_document_in_any_encoding() {
 }
 
 #[test]
+fn text_tools_point_to_the_tools_for_documents() {
+    let server = Server::start();
+    let hash = server.files.write("a.docx", docx(""));
+    let edit = json!({"path": "a.docx", "expected_hash": hash, "old_text": "a", "new_text": "b"});
+    assert_has(&server.refuses("edit_file", edit, "binary_file"), &["edit_document"]);
+    let written = server.refuses("write_file", json!({"path": "b.XLSX", "content": "a,b"}), "binary_file");
+    let patch = "*** Begin Patch\n*** Add File: b.hwpx\n+x\n*** End Patch";
+    for message in [written, server.refuses("apply_patch", json!({"patch": patch}), "binary_file")] {
+        assert_has(&message, &["create_document"]);
+    }
+}
+
+#[test]
 fn plain_text_under_a_documents_name_is_warned_of_once() {
     let server = Server::start();
-    let written = server.call("write_file", json!({"path": "보고서.DOCX", "content": "가"}));
-    assert_has(text(&written["warnings"][0]), &["plain text", "보고서.DOCX"]);
-    let again = json!({"path": "보고서.DOCX", "content": "나", "expected_hash": written["sha256"]});
+    let written = server.call("write_file", json!({"path": "보고서.HWP", "content": "가"}));
+    assert_has(text(&written["warnings"][0]), &["plain text", "보고서.HWP"]);
+    let again = json!({"path": "보고서.HWP", "content": "나", "expected_hash": written["sha256"]});
     assert_eq!(server.call("write_file", again)["warnings"], Value::Null);
 
     let by_hand = |word| String::from_utf8(pdf(&[word])).unwrap();

@@ -27,7 +27,10 @@ pub enum TextError {
     BinaryFile,
     #[error("is binary ({0}), not text")]
     KnownBinary(&'static str),
-    #[error("is {0}, which text tools cannot change; read_file gives its text, and manage_files can move or delete it")]
+    #[error(
+        "is {0}, which text tools cannot change; read_file gives its text, edit_document changes an XLSX, \
+         DOCX, HWPX or PPTX, and create_document makes one anew"
+    )]
     Document(Container),
     #[error("cannot take a NUL character")]
     NulInText,

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::base64_content;
 use super::commit::{LineCounts, Report, commit, review};
-use super::write_warnings;
+use super::{text_as_document, write_warnings};
 use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
@@ -47,6 +47,7 @@ impl Tool for ApplyPatch {
         let writer = Writer::lock(call.workspace, &call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
         base64_content::refuse(&plan)?;
+        text_as_document::refuse(&plan)?;
         let mut report = Report::of(call, &plan, self.dry_run, |index, change| {
             let file = &patch.files[index];
             let (additions, mut deletions) = file.counts();

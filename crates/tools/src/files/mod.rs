@@ -14,6 +14,7 @@ pub mod manage_files;
 pub mod read_file;
 pub mod search_files;
 pub mod skipped_files;
+pub mod text_as_document;
 pub mod write_file;
-pub mod write_warnings;
+mod write_warnings;
 pub mod written_file;

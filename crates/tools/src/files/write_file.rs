@@ -6,9 +6,9 @@ use onputer_workspace::{FileError, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::base64_content;
 use super::commit::commit;
 use super::written_file::Written;
+use super::{base64_content, text_as_document};
 use crate::tool::schema::PathText;
 use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
@@ -56,6 +56,7 @@ impl Tool for WriteFile {
         };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, before, path, bytes, self.encoding)?;
         base64_content::refuse(&plan)?;
+        text_as_document::refuse(&plan)?;
         written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { line_ending_changed, ..written })
     }

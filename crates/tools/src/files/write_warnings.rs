@@ -52,7 +52,7 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     if !misnamed.is_empty() {
         warnings.push(format!(
             "This puts plain text under a document's name, so its program may refuse to open {}. Use a name such as \
-             .txt, .md, .csv or .html, or make the document with a command.",
+             .txt, .md, .csv or .html, or make a DOCX, HWPX or XLSX with create_document.",
             brief_list(&misnamed, MAX_NAMED_PATHS)
         ));
     }
