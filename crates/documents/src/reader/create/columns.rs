@@ -47,7 +47,7 @@ pub fn row_height(cells: &[Vec<Paragraph>], widths: &[f64], font_size: f64) -> f
     lines.max().unwrap_or(1) as f64 * font_size * 1.5
 }
 
-/// The widths of a column's longest word and of its longest line.
+/// The least width that a column needs, and that of its longest line.
 fn column_extent(table: &Table, column: usize) -> (usize, usize) {
     let (mut word, mut line) = (MIN_WIDTH, MIN_WIDTH);
     for paragraph in table.rows.iter().flat_map(|row| &row[column]) {
@@ -58,8 +58,8 @@ fn column_extent(table: &Table, column: usize) -> (usize, usize) {
         word = text.split(' ').map(width).fold(word, usize::max).min(MAX_WORD_WIDTH);
         line = line.max(width(&text) + if paragraph.has_picture() { PICTURE_WIDTH } else { 0 });
     }
-    // A short cell, such as a date or a name, looks wrong on two lines.
-    (if line <= MAX_CENTERED_WIDTH { line } else { word }, line)
+    // A date or a name looks wrong on two lines, and so does a sentence with a word on each.
+    (word.max(line.min(MAX_CENTERED_WIDTH)), line)
 }
 
 /// Shares the text's width among the columns.

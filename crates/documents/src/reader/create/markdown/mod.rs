@@ -54,7 +54,11 @@ fn is_hangul(letter: char) -> bool {
 }
 
 fn check_characters(text: &str) -> Result<(), Refusal> {
-    let is_forbidden = |character: &char| matches!(character, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..' ' | '\u{fffe}' | '\u{ffff}');
+    let is_forbidden = |character: &char| match character {
+        '\t' | '\n' | '\r' => false,
+        '\u{fffe}' | '\u{ffff}' => true,
+        _ => *character < ' ',
+    };
     match text.chars().find(is_forbidden) {
         Some(character) => {
             Err(not_made(format!("no document can hold the control character U+{:04X}", u32::from(character))))

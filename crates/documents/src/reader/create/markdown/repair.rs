@@ -1,5 +1,5 @@
-//! Changes to the Markdown before it is parsed, wherever CommonMark would lose text or read it as no writer of an office
-//! document means it. They use two characters that no document may hold, which `restored` takes out again.
+//! Changes to the Markdown before it is parsed, wherever CommonMark would lose text or read it as no writer of an
+//! office document means it. They use two characters that no document may hold, which `restored` takes out again.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -203,7 +203,7 @@ impl Writer<'_> {
             is_link: cell.link().is_some(),
             alignment: cell.alignment,
             code: cell.typed.as_ref().and_then(TypedValue::format_code).map(str::to_owned),
-            needs_quote: matches!(&value, Value::Text(text) if text.starts_with(['=', '+', '-', '@']) || text.parse::<f64>().is_ok()),
+            needs_quote: matches!(&value, Value::Text(text) if needs_quote(text)),
             has_picture: !cell.pictures.is_empty(),
         });
         let start = format!(r#"<c r="{address}" s="{style}""#);
@@ -262,4 +262,8 @@ impl Writer<'_> {
 /// Excel would read `_x0041_` as an `A`.
 fn text_xml(text: &str) -> String {
     format!(r#"<t xml:space="preserve">{}</t>"#, escaped(text).replace("_x", "_x005F_x"))
+}
+
+fn needs_quote(text: &str) -> bool {
+    text.starts_with(['=', '+', '-', '@']) || text.parse::<f64>().is_ok()
 }
