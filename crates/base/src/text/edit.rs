@@ -50,8 +50,7 @@ pub fn replace(text: &str, old: &str, new: &str, expected: usize, max_bytes: usi
     }
 
     // What both texts begin and end with is left in place, with the endings it has.
-    let head = shared_bytes(old.chars(), new.chars());
-    let tail = shared_bytes(old[head..].chars().rev(), new[head..].chars().rev());
+    let (head, tail) = shared_ends(&old, &new);
     let inserted = &new[head..new.len() - tail];
     let mut cursor = Cursor { rest: text, plain_offset: 0 };
     let mut edited = String::with_capacity(text.len());
@@ -70,7 +69,8 @@ pub fn replace(text: &str, old: &str, new: &str, expected: usize, max_bytes: usi
     Ok(edited)
 }
 
-fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditError> {
+/// Where `old` starts, if it occurs exactly `expected` times.
+pub fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditError> {
     const LINES_SHOWN: usize = 10;
     let mut all = occurrences(plain.bytes(), old.as_bytes());
     let starts: Vec<_> = all.by_ref().take(expected.max(LINES_SHOWN) + 1).collect();
@@ -89,6 +89,12 @@ fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditErr
     } else {
         Ok(starts)
     }
+}
+
+/// How many bytes two texts begin with alike, and how many of the rest they end with alike.
+pub fn shared_ends(old: &str, new: &str) -> (usize, usize) {
+    let head = shared_bytes(old.chars(), new.chars());
+    (head, shared_bytes(old[head..].chars().rev(), new[head..].chars().rev()))
 }
 
 fn shared_bytes(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -> usize {

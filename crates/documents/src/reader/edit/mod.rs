@@ -1,6 +1,7 @@
 //! Changing a document. The XML of a part is changed by splicing ranges of its bytes, and every other part is copied as
 //! it is, so that nothing is lost for not being understood. The result is read back before it is given.
 
+mod text_change;
 mod texts;
 mod workbook;
 
