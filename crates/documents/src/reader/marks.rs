@@ -16,3 +16,8 @@ impl Mark {
         }
     }
 }
+
+/// A text without what `around` may have put into it.
+pub fn without_marks(text: &str) -> String {
+    ["<sup>", "</sup>", "<sub>", "</sub>", "~"].iter().fold(text.to_owned(), |text, mark| text.replace(mark, ""))
+}

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Writer;
 use super::marks::Mark;
 use super::workbook::address::{Area, column_name};
+use super::workbook::formula_token::unquoted;
 use super::workbook::{Cell, Cut, MAX_CELLS, Row, Sheet, Value, Workbook};
 use super::writer::MAX_EMPTY_CELLS;
 use crate::{Format, Refusal, SheetRange, SheetView};
@@ -66,13 +67,6 @@ fn resolve(range: &SheetRange, workbook: &Workbook<'_>) -> Result<(usize, Area),
     match Area::parse(cells) {
         Some(area) => Ok((index, area)),
         None => Err(Refusal::Argument(format!("has no cells {cells:?}; write them as in A20:G30, 20:30 or B:D"))),
-    }
-}
-
-fn unquoted(name: &str) -> String {
-    match name.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
-        Some(quoted) => quoted.replace("''", "'"),
-        None => name.to_owned(),
     }
 }
 

@@ -9,7 +9,7 @@ mod left_out;
 mod running_sums;
 mod sums;
 mod table;
-mod total_label;
+pub mod total_label;
 
 use std::time::Instant;
 

@@ -2,7 +2,7 @@
 
 use super::header::is_label;
 use crate::reader::workbook::address::Address;
-use crate::reader::workbook::formula::references;
+use crate::reader::workbook::formula_token::references;
 use crate::reader::workbook::{Cell, Value};
 
 /// No label of a total is longer.
@@ -56,10 +56,16 @@ impl TotalLabel {
     }
 
     pub fn of_text(cell: &Cell) -> Self {
-        let text = match &cell.value {
-            Value::Text(text) if text.len() <= MAX_LABEL_BYTES => text,
-            _ => return Self::default(),
-        };
+        match &cell.value {
+            Value::Text(text) => Self::of_words(text),
+            _ => Self::default(),
+        }
+    }
+
+    pub fn of_words(text: &str) -> Self {
+        if text.len() > MAX_LABEL_BYTES {
+            return Self::default();
+        }
         // A unit or a remark may follow in brackets, and the letters may be spaced out: `합 계 (원)`, `[합계]`, `Total:`.
         let text = text.trim_matches(|character: char| !character.is_alphanumeric()).to_lowercase();
         let text = text.split('(').next().unwrap_or_default().trim();

@@ -94,7 +94,7 @@ impl Area {
     pub fn parse(text: &str) -> Option<Self> {
         match text.split_once(':') {
             Some((start, end)) => Some(Self::between(Corner::parse(start)?, Corner::parse(end)?)),
-            None => Address::parse(text).map(|cell| Self { first: cell, last: cell }),
+            None => Address::parse(text).map(Self::of_cell),
         }
     }
 
@@ -102,6 +102,46 @@ impl Area {
         let (top, bottom) = span(start.row, end.row, MAX_ROW);
         let (left, right) = span(start.column, end.column, MAX_COLUMN);
         Self { first: Address { row: top, column: left }, last: Address { row: bottom, column: right } }
+    }
+
+    pub fn of_cell(cell: Address) -> Self {
+        Self { first: cell, last: cell }
+    }
+
+    pub fn of_rows(first: u32, last: u32) -> Self {
+        Self::WHOLE_SHEET.with_rows(first, last)
+    }
+
+    pub fn with_rows(self, first: u32, last: u32) -> Self {
+        Self { first: Address { row: first, ..self.first }, last: Address { row: last, ..self.last } }
+    }
+
+    pub fn height(&self) -> u32 {
+        self.last.row - self.first.row + 1
+    }
+
+    pub fn width(&self) -> u32 {
+        self.last.column - self.first.column + 1
+    }
+
+    pub fn is_one_cell(&self) -> bool {
+        self.first == self.last
+    }
+
+    /// As it is displayed, but `B2` for `B2:B2`.
+    pub fn short_text(&self) -> String {
+        if self.is_one_cell() { self.first.to_string() } else { self.to_string() }
+    }
+
+    pub fn overlaps(&self, other: Self) -> bool {
+        self.first.row <= other.last.row
+            && other.first.row <= self.last.row
+            && self.first.column <= other.last.column
+            && other.first.column <= self.last.column
+    }
+
+    pub fn encloses(&self, other: Self) -> bool {
+        self.contains(other.first) && self.contains(other.last)
     }
 
     pub fn has_row(&self, row: u32) -> bool {

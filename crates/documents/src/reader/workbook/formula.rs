@@ -1,30 +1,13 @@
-//! The references in a formula, and what they become where the formula is copied to.
+//! A formula, and what its references become where it is copied to.
 
-use std::ops::Range;
-
-use super::address::{Address, Area, Coordinate, Corner, MAX_COLUMN, MAX_ROW};
+use super::address::{Address, Coordinate, Corner, MAX_COLUMN, MAX_ROW};
+use super::formula_token::{Reference, references};
 
 /// A formula, without its `=`. A workbook stores one that is filled down only once, for one of its cells.
 pub struct Formula {
     pub text: String,
     /// The cell for which `text` is written.
     pub origin: Address,
-}
-
-/// A reference to cells by their address.
-pub struct Reference<'a> {
-    /// What stands before its `!`, as it is written.
-    pub sheet: Option<&'a str>,
-    /// Where in the formula its address is.
-    pub span: Range<usize>,
-    pub start: Corner,
-    pub end: Option<Corner>,
-}
-
-impl Reference<'_> {
-    pub fn area(&self) -> Area {
-        Area::between(self.start, self.end.unwrap_or(self.start))
-    }
 }
 
 impl Formula {
@@ -68,90 +51,6 @@ fn moved(coordinate: Coordinate, from: u32, to: u32, max: u32) -> Coordinate {
     Coordinate { number: index.rem_euclid(max.into()) as u32 + 1, ..coordinate }
 }
 
-/// The references of a formula, in order. Strings, names, functions and the columns of tables are passed over.
-pub fn references(formula: &str) -> Vec<Reference<'_>> {
-    let mut found = Vec::new();
-    let mut sheet = None;
-    // Where the present run of words, quotes and brackets began. It is a sheet's name if a `!` ends it.
-    let mut name_start = 0;
-    let mut at = 0;
-    while let Some(character) = formula[at..].chars().next() {
-        match character {
-            '"' | '\'' => at = after_quoted(formula, at, character),
-            '[' => at = after_brackets(formula, at),
-            '!' => {
-                sheet = Some(&formula[name_start..at]);
-                at += 1;
-                name_start = at;
-            }
-            _ if is_word_character(character) => match reference_at(formula, at, sheet) {
-                Some(reference) => {
-                    at = reference.span.end;
-                    found.push(reference);
-                }
-                None => at = after_word(formula, at),
-            },
-            // A colon also joins the first and the last of several sheets.
-            ':' => at += 1,
-            _ => {
-                sheet = None;
-                at += character.len_utf8();
-                name_start = at;
-            }
-        }
-    }
-    found
-}
-
-fn reference_at<'a>(formula: &'a str, at: usize, sheet: Option<&'a str>) -> Option<Reference<'a>> {
-    let (start, start_ends) = corner_at(formula, at)?;
-    if formula[start_ends..].starts_with(':')
-        && let Some((end, ends)) = corner_at(formula, start_ends + 1)
-        && (start.row.is_some(), start.column.is_some()) == (end.row.is_some(), end.column.is_some())
-    {
-        return Some(Reference { sheet, span: at..ends, start, end: Some(end) });
-    }
-    start.address()?;
-    Some(Reference { sheet, span: at..start_ends, start, end: None })
-}
-
-/// A word such as `LOG10` is an address only if it is not the name of a function, a sheet or a table.
-fn corner_at(formula: &str, at: usize) -> Option<(Corner, usize)> {
-    let end = after_word(formula, at);
-    if formula[end..].starts_with(['(', '!', '[']) { None } else { Some((Corner::parse(&formula[at..end])?, end)) }
-}
-
-fn is_word_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || !character.is_ascii() || matches!(character, '$' | '_' | '.' | '\\' | '?')
-}
-
-fn after_word(formula: &str, start: usize) -> usize {
-    formula[start..].find(|character| !is_word_character(character)).map_or(formula.len(), |length| start + length)
-}
-
-/// A doubled quote needs no care: it reads as the end of one quotation and the start of the next.
-fn after_quoted(formula: &str, start: usize, quote: char) -> usize {
-    formula[start + 1..].find(quote).map_or(formula.len(), |length| start + length + 2)
-}
-
-fn after_brackets(formula: &str, start: usize) -> usize {
-    let mut depth = 0;
-    let mut characters = formula[start..].char_indices();
-    while let Some((offset, character)) = characters.next() {
-        match character {
-            // In the name of a table's column, this escapes the next character.
-            '\'' => {
-                characters.next();
-            }
-            '[' => depth += 1,
-            ']' if depth == 1 => return start + offset + 1,
-            ']' => depth -= 1,
-            _ => {}
-        }
-    }
-    formula.len()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,12 +76,5 @@ mod tests {
         {
             check(text, text);
         }
-    }
-
-    #[test]
-    fn a_reference_knows_its_sheet() {
-        let found = references("A1+'내 표'!B2:C3*SUM(Jan:Feb!D4,E5)");
-        let sheets = Vec::from_iter(found.iter().map(|reference| reference.sheet));
-        assert_eq!(sheets, [None, Some("'내 표'"), Some("Jan:Feb"), None]);
     }
 }

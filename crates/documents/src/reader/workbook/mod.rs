@@ -4,17 +4,19 @@ pub mod address;
 mod binary;
 pub mod cell_format;
 pub mod formula;
+pub mod formula_token;
 mod ods;
-mod rich_text;
+pub mod rich_text;
 mod sheet;
 pub mod typed_text;
 pub mod typed_value;
 mod xls;
 mod xls_record;
 mod xlsb;
-mod xlsx;
-mod xlsx_annotations;
-mod xml_stream;
+pub mod xlsx;
+pub mod xlsx_annotations;
+pub mod xlsx_cell;
+pub mod xml_stream;
 
 use std::io;
 use std::time::Instant;
@@ -24,6 +26,7 @@ use address::Area;
 
 pub use sheet::{Cell, Comment, Cut, MAX_CELLS, Row, Sheet, SheetBuilder, Value};
 
+#[derive(Clone)]
 pub struct SheetName {
     pub name: String,
     pub is_hidden: bool,
@@ -56,10 +59,8 @@ impl<'a> Workbook<'a> {
         builder.finish(outcome)
     }
 
-    /// Finds a sheet as Excel does, whatever the case. Spaces around a name cannot be seen, so they may be left out.
     pub fn find(&self, name: &str) -> Option<usize> {
-        let exact = self.sheets.iter().position(|sheet| sheet.name == name);
-        exact.or_else(|| self.sheets.iter().position(|sheet| folded(&sheet.name) == folded(name)))
+        find_sheet(&self.sheets, name)
     }
 
     /// The sheet that a person sees first.
@@ -68,9 +69,20 @@ impl<'a> Workbook<'a> {
     }
 
     pub fn no_such_sheet(&self, name: &str) -> Refusal {
-        let names = Vec::from_iter(self.sheets.iter().map(|sheet| format!("{:?}", sheet.name)));
-        Refusal::Argument(format!("has no sheet {name:?}; it has {}", onputer_base::text::brief_list(&names, 50)))
+        Refusal::Argument(no_such_sheet(&self.sheets, name))
     }
+}
+
+/// Finds a sheet as Excel does, whatever the case. Spaces around a name cannot be seen, so they may be left out.
+pub fn find_sheet(sheets: &[SheetName], name: &str) -> Option<usize> {
+    let exact = sheets.iter().position(|sheet| sheet.name == name);
+    exact.or_else(|| sheets.iter().position(|sheet| folded(&sheet.name) == folded(name)))
+}
+
+/// The words follow the name of a workbook.
+pub fn no_such_sheet(sheets: &[SheetName], name: &str) -> String {
+    let names = Vec::from_iter(sheets.iter().map(|sheet| format!("{:?}", sheet.name)));
+    format!("has no sheet {name:?}; it has {}", onputer_base::text::brief_list(&names, 50))
 }
 
 fn folded(name: &str) -> String {

@@ -8,9 +8,18 @@ use crate::reader::marks::Mark;
 /// The length of an escape such as `_x000D_`.
 const ESCAPE_BYTES: usize = 7;
 
+/// Whether raised, lowered and struck runs are marked in a text.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Marks {
+    #[default]
+    Shown,
+    LeftOut,
+}
+
 /// Gathers a string from the pieces of its XML.
 #[derive(Default)]
 pub struct RichText {
+    marks: Marks,
     text: String,
     run: String,
     mark: Option<Mark>,
@@ -20,6 +29,10 @@ pub struct RichText {
 }
 
 impl RichText {
+    pub fn new(marks: Marks) -> Self {
+        Self { marks, ..Self::default() }
+    }
+
     pub fn feed(&mut self, piece: &Piece<'_>) {
         match piece {
             Piece::Start("rPh", _) => self.is_in_pronunciation = true,
@@ -37,7 +50,9 @@ impl RichText {
                 self.is_in_text = false;
                 let run = unescaped(&self.run);
                 match self.mark {
-                    Some(mark) if !run.trim().is_empty() => self.text += &mark.around(&run),
+                    Some(mark) if self.marks == Marks::Shown && !run.trim().is_empty() => {
+                        self.text += &mark.around(&run)
+                    }
                     _ => self.text += &run,
                 }
                 self.run.clear();
@@ -71,6 +86,20 @@ pub fn unescaped(text: &str) -> String {
         }
     }
     plain + rest
+}
+
+/// The reverse of `unescaped`.
+pub fn with_escapes(text: &str) -> String {
+    let mut stored = String::with_capacity(text.len());
+    for (at, character) in text.char_indices() {
+        let is_control = character < ' ' && !matches!(character, '\t' | '\n');
+        if is_control || (character == '_' && escaped_character(&text[at..]).is_some()) {
+            stored += &format!("_x{:04X}_", u32::from(character));
+        } else {
+            stored.push(character);
+        }
+    }
+    stored
 }
 
 fn escaped_character(text: &str) -> Option<char> {

@@ -67,6 +67,16 @@ pub struct Sheet {
     pub cut: Option<Cut>,
 }
 
+impl Value {
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Self::Empty => true,
+            Self::Text(text) => text.trim().is_empty(),
+            Self::Number(_) | Self::Bool(_) | Self::Error(_) => false,
+        }
+    }
+}
+
 impl Cell {
     /// The formula with its `=`, as Excel shows it. The file puts a prefix before each function that is newer than 2007.
     pub fn formula_text(&self, row: u32) -> Option<String> {
@@ -88,11 +98,7 @@ impl Cell {
 
     /// Whether the cell looks empty. A formula may have given it an empty text.
     pub fn is_blank(&self) -> bool {
-        match &self.value {
-            Value::Empty => self.formula.is_none(),
-            Value::Text(text) => text.trim().is_empty(),
-            Value::Number(_) | Value::Bool(_) | Value::Error(_) => false,
-        }
+        if self.value == Value::Empty { self.formula.is_none() } else { self.value.is_blank() }
     }
 }
 

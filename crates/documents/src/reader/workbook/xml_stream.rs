@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead};
+use std::ops::Range;
 use std::str::FromStr;
 
 use quick_xml::escape::resolve_xml_entity;
@@ -9,6 +10,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 /// Names have no namespace prefix. An empty element is a start and an end.
+#[derive(Clone, Copy)]
 pub enum Piece<'a> {
     Start(&'a str, Attributes<'a>),
     End(&'a str),
@@ -39,6 +41,23 @@ impl<'a> Attributes<'a> {
         matches!(self.text(name).as_deref(), Some("1" | "true"))
     }
 
+    /// The attributes as XML, each after a space, without those that are named.
+    pub fn xml_without(self, names: &[&str]) -> String {
+        let mut xml = String::new();
+        for attribute in self.0.attributes().with_checks(false).flatten() {
+            if !names.contains(&attribute.key.0) {
+                xml += &format!(" {}=\"{}\"", attribute.key.0, attribute.value.replace('"', "&quot;"));
+            }
+        }
+        xml
+    }
+
+    /// The prefix of their element's name with its colon, or nothing.
+    pub fn prefix(self) -> &'a str {
+        let name = self.0.name().0;
+        &name[..name.len() - without_prefix(name).len()]
+    }
+
     /// Whether an element such as `<strike/>` turns its property on, which it does unless its `val` says otherwise.
     pub fn is_on(self) -> bool {
         !matches!(self.text("val").as_deref(), Some("0" | "false"))
@@ -53,31 +72,42 @@ fn without_prefix(name: &str) -> &str {
 }
 
 pub fn walk(source: &mut dyn BufRead, mut visit: impl FnMut(Piece<'_>) -> io::Result<()>) -> io::Result<()> {
+    walk_with_ranges(source, |piece, _| visit(piece))
+}
+
+/// Gives each piece with the range of its bytes. The end of an element that is written as `<a/>` has an empty range.
+pub fn walk_with_ranges(
+    source: &mut dyn BufRead,
+    mut visit: impl FnMut(Piece<'_>, Range<usize>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut reader = Reader::from_reader(source);
     let mut buffer = Vec::new();
     let mut depth = 0_usize;
     loop {
         buffer.clear();
-        match reader.read_event_into(&mut buffer).map_err(io::Error::other)? {
+        let start = reader.buffer_position() as usize;
+        let event = reader.read_event_into(&mut buffer).map_err(io::Error::other)?;
+        let end = reader.buffer_position() as usize;
+        match event {
             Event::Start(tag) => {
                 depth += 1;
-                visit(Piece::Start(without_prefix(tag.name().0), Attributes(&tag)))?;
+                visit(Piece::Start(without_prefix(tag.name().0), Attributes(&tag)), start..end)?;
             }
             Event::Empty(tag) => {
                 let name = without_prefix(tag.name().0);
-                visit(Piece::Start(name, Attributes(&tag)))?;
-                visit(Piece::End(name))?;
+                visit(Piece::Start(name, Attributes(&tag)), start..end)?;
+                visit(Piece::End(name), end..end)?;
             }
             Event::End(tag) => {
                 depth = depth.saturating_sub(1);
-                visit(Piece::End(without_prefix(tag.name().0)))?;
+                visit(Piece::End(without_prefix(tag.name().0)), start..end)?;
             }
-            Event::Text(text) => visit(Piece::Text(&text))?,
-            Event::CData(text) => visit(Piece::Text(&text))?,
+            Event::Text(text) => visit(Piece::Text(&text), start..end)?,
+            Event::CData(text) => visit(Piece::Text(&text), start..end)?,
             Event::GeneralRef(reference) => match reference.resolve_char_ref().map_err(io::Error::other)? {
-                Some(character) => visit(Piece::Text(character.encode_utf8(&mut [0; 4])))?,
+                Some(character) => visit(Piece::Text(character.encode_utf8(&mut [0; 4])), start..end)?,
                 None => match resolve_xml_entity(&reference) {
-                    Some(text) => visit(Piece::Text(text))?,
+                    Some(text) => visit(Piece::Text(text), start..end)?,
                     None => return Err(io::Error::other("its XML uses an entity of its own")),
                 },
             },
