@@ -2,6 +2,7 @@
 
 mod changes;
 mod create_document;
+mod edit_workbooks;
 mod formats;
 mod page_images;
 mod pdf_refusals;
