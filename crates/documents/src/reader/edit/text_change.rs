@@ -67,12 +67,13 @@ pub fn differences<'a>(old: &str, new: &'a str) -> Vec<Replacement<'a>> {
 /// Each word and each character between words, and where they start. The last offset is the text's end.
 fn words(text: &str) -> (Vec<&str>, Vec<usize>) {
     let mut starts = Vec::new();
-    let mut is_in_word = false;
+    let mut before = ' ';
     for (offset, character) in text.char_indices() {
-        if !(is_in_word && character.is_alphanumeric()) {
+        // A number is a word of its own, since it is often formatted apart from its unit.
+        if !(before.is_numeric() && character.is_numeric() || before.is_alphabetic() && character.is_alphabetic()) {
             starts.push(offset);
         }
-        is_in_word = character.is_alphanumeric();
+        before = character;
     }
     starts.push(text.len());
     (starts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect(), starts)
