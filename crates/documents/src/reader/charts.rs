@@ -148,7 +148,7 @@ impl Chart<'_> {
 }
 
 fn cell(column: usize, content: Vec<Inline>) -> Cell {
-    Cell { column, blocks: vec![Block::of(content)] }
+    Cell { column, blocks: vec![Block::of(content)], place: None }
 }
 
 /// A list's numbers are dates or times if its format says so, as in the sheet that they came from.

@@ -120,7 +120,7 @@ fn read_table(table: &office_oxide::ir::Table, document: &mut Document) -> Table
             while let Some((columns, _)) = tall_cells.iter().find(|(columns, _)| columns.contains(&column)) {
                 column = columns.end;
             }
-            cells.push(Cell { column, blocks: blocks(&cell.content, document) });
+            cells.push(Cell { column, blocks: blocks(&cell.content, document), place: None });
             let columns = column..column + cell.col_span.max(1) as usize;
             column = columns.end;
             if cell.row_span > 1 {

@@ -25,7 +25,12 @@ pub fn paragraphs(part: &Part<'_>, body: Node<'_, '_>) -> Vec<Block> {
         add_content(part, paragraph, &mut content);
         if content.iter().any(|inline| !matches!(inline, Inline::Text(piece) if piece.text.trim().is_empty())) {
             let label = counts.next_label(body, child(paragraph, &["pPr"]));
-            blocks.push(Block::Paragraph(Paragraph { heading_level: 0, label, content }));
+            blocks.push(Block::Paragraph(Paragraph {
+                heading_level: 0,
+                label,
+                content,
+                place: Some(part.place(paragraph)),
+            }));
         }
     }
     blocks
@@ -35,7 +40,7 @@ fn add_content(part: &Part<'_>, parent: Node<'_, '_>, content: &mut Vec<Inline>)
     for node in elements(parent) {
         match name(node) {
             "t" => add_text(part, node, child(parent, &["rPr"]), content),
-            "br" => content.push(Inline::plain("\n")),
+            "br" => content.push(part.character(node, "\n", Look::default())),
             "oMath" => content.push(equations::read(part, node)),
             "AlternateContent" => {
                 if let Some(version) = part.choose(node) {
@@ -148,7 +153,7 @@ pub fn table(part: &Part<'_>, table: Node<'_, '_>) -> Table {
         let mut cells = Vec::new();
         for (column, cell) in children(row, "tc").enumerate() {
             let blocks = children(cell, "txBody").flat_map(|body| paragraphs(part, body)).collect();
-            cells.push(Cell { column, blocks });
+            cells.push(Cell { column, blocks, place: Some(part.place(cell)) });
         }
         rows.push(cells);
     }

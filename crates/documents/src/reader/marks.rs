@@ -9,10 +9,15 @@ pub enum Mark {
 
 impl Mark {
     pub fn around(self, text: &str) -> String {
+        let (opening, closing) = self.ends();
+        [opening, text, closing].concat()
+    }
+
+    pub fn ends(self) -> (&'static str, &'static str) {
         match self {
-            Self::Raised => format!("<sup>{text}</sup>"),
-            Self::Lowered => format!("<sub>{text}</sub>"),
-            Self::Struck => format!("~~{text}~~"),
+            Self::Raised => ("<sup>", "</sup>"),
+            Self::Lowered => ("<sub>", "</sub>"),
+            Self::Struck => ("~~", "~~"),
         }
     }
 }

@@ -27,6 +27,7 @@ mod source;
 mod splice;
 mod symbols;
 mod text;
+mod traced_text;
 mod word;
 mod workbook;
 mod writer;

@@ -4,6 +4,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use roxmltree::NodeId;
+
 #[derive(Default)]
 pub struct Document {
     pub sections: Vec<Section>,
@@ -42,6 +44,7 @@ pub struct Paragraph {
     /// The indentation, and the automatic number or the bullet with a space after it.
     pub label: String,
     pub content: Vec<Inline>,
+    pub place: Option<Place>,
 }
 
 pub struct Table {
@@ -52,6 +55,7 @@ pub struct Cell {
     /// The first column that the cell covers, counted from 0.
     pub column: usize,
     pub blocks: Vec<Block>,
+    pub place: Option<Place>,
 }
 
 pub enum Inline {
@@ -67,15 +71,17 @@ pub enum Inline {
 pub struct Piece {
     pub text: String,
     pub look: Look,
-    /// Text that the file does not hold as an XML text node, such as a tab or a symbol, has no place.
+    /// A text node, or the element that stands for a tab or a symbol. What the reader makes up has no place.
     pub place: Option<Place>,
 }
 
+/// A node of a part's XML. Nothing in a binary format has one.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Place {
     pub part: Rc<str>,
     /// The range is in the part's text as `Package::text` gives it, so it covers escapes such as `&amp;` whole.
     pub bytes: Range<usize>,
+    pub node: NodeId,
 }
 
 /// The formatting that changes what text means.
@@ -128,6 +134,7 @@ pub struct Field {
     pub name: String,
     /// Whether the field's text is only the prompt that it shows until it is filled in.
     pub shows_prompt: bool,
+    pub place: Option<Place>,
 }
 
 impl Document {
@@ -205,7 +212,7 @@ impl Inline {
 
 impl Field {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), shows_prompt: false }
+        Self { name: name.to_owned(), shows_prompt: false, place: None }
     }
 
     /// Makes whole paragraphs the field's content.

@@ -4,6 +4,7 @@ use onputer_base::text::PartKind;
 
 use super::marks::Mark;
 use super::model::{Aside, AsideKind, Block, Cell, Document, Inline, Look, Paragraph, Position, SectionKind, Table};
+use super::traced_text::{Origin, TracedText};
 use super::writer::{self, Writer};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,22 +16,7 @@ enum Within {
 }
 
 pub fn write(document: Document, writer: &mut Writer) {
-    for section in &document.sections {
-        if writer.must_stop() {
-            break;
-        }
-        match section.kind {
-            SectionKind::Body => write_body(&section.blocks, writer),
-            SectionKind::Slide | SectionKind::HiddenSlide => {
-                writer.begin(PartKind::Slide, (section.kind == SectionKind::HiddenSlide).then_some("hidden"));
-                write_body(&section.blocks, writer);
-            }
-            SectionKind::Header => writer.aside("header", &blocks_text(&section.blocks, Within::Aside)),
-            SectionKind::Footer => writer.aside("footer", &blocks_text(&section.blocks, Within::Aside)),
-            SectionKind::Notes => writer.aside("notes", &blocks_text(&section.blocks, Within::Aside)),
-            SectionKind::Template => writer.aside("template", &blocks_text(&section.blocks, Within::Aside)),
-        }
-    }
+    write_sections(&document, writer, |_, _| {});
     for gap in document.gaps {
         writer.gap(gap);
     }
@@ -39,38 +25,86 @@ pub fn write(document: Document, writer: &mut Writer) {
     }
 }
 
-fn write_body(blocks: &[Block], writer: &mut Writer) {
-    for block in blocks {
+/// Gives `on_line` each line that is no marker, as it was before the writer cleaned it, and its index.
+pub fn write_sections<'d>(document: &'d Document, writer: &mut Writer, mut on_line: impl FnMut(usize, TracedText<'d>)) {
+    let mut write_lines = |text: TracedText<'d>, writer: &mut Writer| {
+        for line in text.lines() {
+            let index = writer.line_count();
+            writer.paragraph(0, &text.text[line.clone()]);
+            if writer.line_count() > index {
+                on_line(index, text.slice(line));
+            }
+        }
+    };
+    for section in &document.sections {
         if writer.must_stop() {
             return;
         }
-        writer.paragraph(0, &block_text(block, Within::Body));
+        let label = match section.kind {
+            SectionKind::Body => None,
+            SectionKind::Slide | SectionKind::HiddenSlide => {
+                writer.begin(PartKind::Slide, (section.kind == SectionKind::HiddenSlide).then_some("hidden"));
+                None
+            }
+            SectionKind::Header => Some("header"),
+            SectionKind::Footer => Some("footer"),
+            SectionKind::Notes => Some("notes"),
+            SectionKind::Template => Some("template"),
+        };
+        if let Some(label) = label {
+            let text = blocks_text(&section.blocks, Within::Aside);
+            if !text.text.is_empty() {
+                writer.marker(label);
+                write_lines(text, writer);
+            }
+            continue;
+        }
+        for block in &section.blocks {
+            if writer.must_stop() {
+                return;
+            }
+            write_lines(block_text(block, Within::Body), writer);
+        }
     }
 }
 
 /// The lines of the blocks, without the blank ones.
-fn blocks_text(blocks: &[Block], within: Within) -> String {
-    let texts = Vec::from_iter(blocks.iter().map(|block| block_text(block, within)));
-    Vec::from_iter(texts.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty())).join("\n")
+fn blocks_text(blocks: &[Block], within: Within) -> TracedText<'_> {
+    let mut joined = TracedText::default();
+    for text in blocks.iter().map(|block| block_text(block, within)) {
+        for line in text.lines() {
+            joined.text += if joined.text.is_empty() { "" } else { "\n" };
+            joined.append_range(&text, line);
+        }
+    }
+    joined
 }
 
-fn block_text(block: &Block, within: Within) -> String {
+fn block_text(block: &Block, within: Within) -> TracedText<'_> {
     match block {
         Block::Paragraph(paragraph) => paragraph_text(paragraph, within),
         Block::Table(table) => table_text(table, within),
     }
 }
 
-fn paragraph_text(paragraph: &Paragraph, within: Within) -> String {
+fn paragraph_text(paragraph: &Paragraph, within: Within) -> TracedText<'_> {
     // A page's header is often anchored at the start of a heading, and must not take the heading's mark.
     let apart = paragraph.content.iter().take_while(|inline| has_own_lines(inline)).count();
-    let (before, own) = paragraph.content.split_at(apart);
+    let (before, content) = paragraph.content.split_at(apart);
     let is_heading = within == Within::Body && paragraph.heading_level > 0;
-    let mut text = paragraph.label.clone() + &content_text(own, within, is_heading);
-    if is_heading && text.lines().next().is_some_and(|line| !line.trim().is_empty()) {
-        text = format!("{} {}", "#".repeat(paragraph.heading_level.into()), text.trim_start());
+    let owner = paragraph.place.as_ref().map(Origin::Paragraph);
+    let mut own = TracedText::default();
+    own.push(&paragraph.label, owner);
+    add_content(&mut own, content, owner, within, is_heading);
+    let mut text = TracedText::default();
+    add_content(&mut text, before, owner, within, false);
+    if is_heading && own.text.lines().next().is_some_and(|line| !line.trim().is_empty()) {
+        text.push(&format!("{} ", "#".repeat(paragraph.heading_level.into())), owner);
+        text.append_range(&own, own.whole_trimmed().start..own.text.len());
+    } else {
+        text.append(&own);
     }
-    content_text(before, within, false) + &text
+    text
 }
 
 fn has_own_lines(inline: &Inline) -> bool {
@@ -78,92 +112,117 @@ fn has_own_lines(inline: &Inline) -> bool {
     matches!(inline, Inline::Aside(Aside { kind: Caption | Chart | Diagram | Footer | Header | MasterPage, .. }))
 }
 
-fn content_text(content: &[Inline], within: Within, is_heading: bool) -> String {
-    let mut text = String::new();
+/// `owner` is the origin of the paragraph's marks.
+fn add_content<'d>(
+    text: &mut TracedText<'d>,
+    content: &'d [Inline],
+    owner: Option<Origin<'d>>,
+    within: Within,
+    is_heading: bool,
+) {
     for group in content.chunk_by(|a, b| matches!((a, b), (Inline::Text(a), Inline::Text(b)) if a.look == b.look)) {
         match &group[0] {
             Inline::Text(first) => {
-                let mut run = String::new();
+                let mut run = TracedText::default();
                 for inline in group {
                     if let Inline::Text(piece) = inline {
-                        run += &piece.text;
+                        run.push(&piece.text, piece.place.as_ref().map(|place| Origin::Piece(place, 0)).or(owner));
                     }
                 }
-                text += &marked(if is_heading { run.replace('\n', " ") } else { run }, first.look);
+                if is_heading {
+                    run.text = run.text.replace('\n', " ");
+                }
+                add_marked(text, &run, first.look);
             }
-            Inline::Aside(aside) => {
-                let aside = aside_text(aside, within);
-                text += &if has_own_lines(&group[0]) && !aside.is_empty() { format!("\n{aside}\n") } else { aside };
-            }
-            Inline::Table(table) => text += &table_text(table, within),
+            Inline::Aside(aside) => add_aside(text, aside, owner, within, has_own_lines(&group[0])),
+            Inline::Table(table) => text.append(&table_text(table, within)),
             Inline::FieldStart(field) => {
                 let space = if field.name.is_empty() { "" } else { " " };
                 let state = if field.shows_prompt { "empty " } else { "" };
-                text += &format!("[{state}field{space}{}: ", field.name);
+                text.push(&format!("[{state}field{space}{}: ", field.name), owner);
             }
-            Inline::FieldEnd => text.push(']'),
+            Inline::FieldEnd => text.push("]", owner),
         }
     }
-    text
 }
 
 /// The spaces at either end stay outside the marks.
-fn marked(run: String, look: Look) -> String {
-    if look == Look::default() || run.trim().is_empty() {
-        return run;
+fn add_marked<'d>(text: &mut TracedText<'d>, run: &TracedText<'d>, look: Look) {
+    if look == Look::default() || run.text.trim().is_empty() {
+        return text.append(run);
     }
-    let mut words = match look.position {
-        Position::Baseline => run.trim().to_owned(),
-        Position::Raised => Mark::Raised.around(run.trim()),
-        Position::Lowered => Mark::Lowered.around(run.trim()),
+    let position = match look.position {
+        Position::Baseline => None,
+        Position::Raised => Some(Mark::Raised.ends()),
+        Position::Lowered => Some(Mark::Lowered.ends()),
     };
-    if look.is_struck {
-        words = Mark::Struck.around(&words);
+    let marks = [look.is_hidden.then_some(("[hidden: ", "]")), look.is_struck.then(|| Mark::Struck.ends()), position];
+    let words = run.whole_trimmed();
+    text.append_range(run, 0..words.start);
+    for (opening, _) in marks.iter().flatten() {
+        text.push(opening, Some(Origin::Look));
     }
-    if look.is_hidden {
-        words = format!("[hidden: {words}]");
+    text.append_range(run, words.clone());
+    for (_, closing) in marks.iter().flatten().rev() {
+        text.push(closing, Some(Origin::Look));
     }
-    [&run[..run.len() - run.trim_start().len()], &words, &run[run.trim_end().len()..]].concat()
+    text.append_range(run, words.end..run.text.len());
 }
 
-fn aside_text(aside: &Aside, within: Within) -> String {
-    let text = blocks_text(&aside.blocks, if within == Within::Cell { Within::Cell } else { Within::Aside });
-    let text = text.trim();
-    if text.is_empty() {
-        return String::new();
+fn add_aside<'d>(
+    text: &mut TracedText<'d>,
+    aside: &'d Aside,
+    owner: Option<Origin<'d>>,
+    within: Within,
+    is_apart: bool,
+) {
+    let inner = blocks_text(&aside.blocks, if within == Within::Cell { Within::Cell } else { Within::Aside });
+    let words = inner.whole_trimmed();
+    if words.is_empty() {
+        return;
     }
     let by = if aside.author.is_empty() { "" } else { " by " };
+    let edge = if is_apart { "\n" } else { "" };
     // A table's rows keep their lines to themselves.
-    let opening = if text.starts_with('|') { "\n" } else { " " };
-    let closing = if text.ends_with('|') { "\n" } else { "" };
-    format!("[{}{by}{}:{opening}{text}{closing}]", aside.kind, aside.author)
+    let opening = if inner.text[words.clone()].starts_with('|') { "\n" } else { " " };
+    let closing = if inner.text[words.clone()].ends_with('|') { "\n" } else { "" };
+    text.push(&format!("{edge}[{}{by}{}:{opening}", aside.kind, aside.author), owner);
+    text.append_range(&inner, words);
+    text.push(&format!("{closing}]{edge}"), owner);
 }
 
-fn table_text(table: &Table, within: Within) -> String {
+fn table_text(table: &Table, within: Within) -> TracedText<'_> {
+    let mut text = TracedText::default();
     if within == Within::Cell {
-        return format!("<table>{}</table>", String::from_iter(table.rows.iter().map(|row| nested_row_text(row))));
+        text.text += "<table>";
+        for row in &table.rows {
+            add_nested_row(&mut text, row);
+        }
+        text.text += "</table>";
+        return text;
     }
-    let mut text = String::from("\n");
+    text.text.push('\n');
     for row in &table.rows {
-        text += &writer::row_text(row.iter().map(|cell| (cell.column, blocks_text(&cell.blocks, Within::Cell))));
-        text.push('\n');
+        let cells = row.iter().map(|cell| (cell.column, blocks_text(&cell.blocks, Within::Cell), cell.place.as_ref()));
+        text.append(&writer::row_text(cells));
+        text.text.push('\n');
     }
     text
 }
 
 /// This is HTML without the end tags that it can do without. Bars would pass for the edges of the outer table's cells.
-fn nested_row_text(row: &[Cell]) -> String {
-    let mut text = String::from("<tr>");
+fn add_nested_row<'d>(text: &mut TracedText<'d>, row: &'d [Cell]) {
+    text.text += "<tr>";
     let mut next_column = 0;
     for cell in row {
         match cell.column.saturating_sub(next_column) {
             0 => {}
-            1 => text += "<td>",
-            skipped => text += &format!("<td colspan={skipped}>"),
+            1 => text.text += "<td>",
+            skipped => text.text += &format!("<td colspan={skipped}>"),
         }
-        text += "<td>";
-        text += blocks_text(&cell.blocks, Within::Cell).trim();
+        text.text += "<td>";
+        let inner = blocks_text(&cell.blocks, Within::Cell);
+        text.append_range(&inner, inner.whole_trimmed());
         next_column = cell.column + 1;
     }
-    text
 }

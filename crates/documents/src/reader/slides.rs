@@ -6,11 +6,16 @@ use std::io;
 use roxmltree::Node;
 
 use super::model::{Aside, AsideKind, Block, Document, EMBEDDED_OBJECTS, Inline, SectionKind};
+use super::package::Package;
 use super::source::{Part, Source, child, children, descendant, elements, name};
 use super::{charts, drawings};
 
 pub fn read(bytes: &[u8]) -> io::Result<Document> {
-    let source = Source::open(bytes)?;
+    read_package(Package::open(bytes)?)
+}
+
+pub fn read_package(package: Package<'_>) -> io::Result<Document> {
+    let source = Source::new(package);
     let mut reader = Reader::default();
     source.read(&source.package.main_part()?, |part, root| {
         part.leave_out(root);
@@ -34,9 +39,7 @@ impl Reader {
             self.authors.extend(part.source.read_settings(Some(list), authors));
         }
         for (slide, number) in children(root, "sldIdLst").flat_map(elements).zip(1..) {
-            // A slide has two attributes named `id`, and the one with a namespace is the relationship's.
-            let id = slide.attributes().find(|attribute| attribute.name() == "id" && attribute.namespace().is_some());
-            let target = part.target(id.map(|id| id.value())).unwrap_or_default();
+            let target = part.target(relationship_id(slide)).unwrap_or_default();
             if part.source.read(target, |part, root| self.slide(part, root)).is_err() {
                 self.document.add(SectionKind::Slide, Vec::new());
                 part.source.warn(&format!("Slide {number} is damaged, and is left out."));
@@ -90,6 +93,14 @@ impl Reader {
         }
         comments
     }
+}
+
+/// A slide's entry has two attributes named `id`, and the one with a namespace is the relationship's.
+pub fn relationship_id<'a>(entry: Node<'a, '_>) -> Option<&'a str> {
+    entry
+        .attributes()
+        .find(|attribute| attribute.name() == "id" && attribute.namespace().is_some())
+        .map(|id| id.value())
 }
 
 fn authors(list: Node<'_, '_>) -> Vec<(String, String)> {

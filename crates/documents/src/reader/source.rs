@@ -35,20 +35,13 @@ pub struct Part<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn open(bytes: &'a [u8]) -> io::Result<Self> {
-        Ok(Self { package: Package::open(bytes)?, expected: RefCell::default(), warnings: RefCell::default() })
+    pub fn new(package: Package<'a>) -> Self {
+        Self { package, expected: RefCell::default(), warnings: RefCell::default() }
     }
 
     /// Gives `read` a part and its root element.
     pub fn read<T>(&self, name: &str, read: impl FnOnce(&Part<'_>, Node<'_, '_>) -> T) -> io::Result<T> {
-        let xml = self.package.text(name)?;
-        // XML forbids these characters, but programs that fill in forms write them. A space keeps every range true.
-        let is_forbidden = |byte: u8| byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r');
-        let xml = if xml.bytes().any(is_forbidden) {
-            xml.replace(|character| u8::try_from(character).is_ok_and(is_forbidden), " ")
-        } else {
-            xml
-        };
+        let xml = readable_xml(&self.package, name)?;
         let tree = parse_xml(&xml)?;
         let relationships = self.package.relationships(name)?;
         let part = Part { source: self, name: name.into(), relationships, left_out: RefCell::default() };
@@ -103,6 +96,17 @@ impl<'a> Source<'a> {
     }
 }
 
+/// The text of a part that places are in.
+pub fn readable_xml(package: &Package<'_>, name: &str) -> io::Result<String> {
+    let xml = package.text(name)?;
+    // XML forbids these characters, but programs that fill in forms write them. A space keeps every range true.
+    let is_forbidden = |byte: u8| byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r');
+    if xml.bytes().any(is_forbidden) {
+        return Ok(xml.replace(|character| u8::try_from(character).is_ok_and(is_forbidden), " "));
+    }
+    Ok(xml)
+}
+
 fn shown(name: &str) -> String {
     printable(first_chars(name, MAX_NAME_CHARS))
 }
@@ -122,6 +126,11 @@ impl Part<'_> {
     pub fn piece(&self, text_node: Node<'_, '_>, look: Look, font: Font) -> Inline {
         let text = font.decode(text_node.text().unwrap_or_default());
         Inline::Text(Piece { text, look, place: Some(self.place(text_node)) })
+    }
+
+    /// What an element such as a tab stands for.
+    pub fn character(&self, element: Node<'_, '_>, text: impl Into<String>, look: Look) -> Inline {
+        Inline::Text(Piece { text: text.into(), look, place: Some(self.place(element)) })
     }
 
     /// The text that is directly in an element.
@@ -150,8 +159,8 @@ impl Part<'_> {
         chosen
     }
 
-    fn place(&self, node: Node<'_, '_>) -> Place {
-        Place { part: Rc::clone(&self.name), bytes: node.range() }
+    pub fn place(&self, node: Node<'_, '_>) -> Place {
+        Place { part: Rc::clone(&self.name), bytes: node.range(), node: node.id() }
     }
 
     fn expect_text_of(&self, node: Node<'_, '_>) {

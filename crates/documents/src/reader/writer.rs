@@ -6,7 +6,9 @@ use std::time::Instant;
 use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 use unicode_normalization::UnicodeNormalization;
 
+use super::model::Place;
 use super::symbols;
+use super::traced_text::{Origin, TracedText, is_line_break};
 use super::workbook::address::column_name;
 use crate::limits::{MAX_TEXT_BYTES, WORK_TIME};
 use crate::{DocumentFacts, Format};
@@ -67,6 +69,10 @@ impl Writer {
 
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.lines
     }
 
     /// Adds a sentence that says what the text lacks.
@@ -132,14 +138,17 @@ impl Writer {
     /// Writes one row. Each cell comes with its column, counted from 0. The columns that a merged cell covers stay
     /// empty.
     pub fn table_row(&mut self, cells: impl IntoIterator<Item = (usize, String)>) {
-        self.push(&row_text(cells));
+        let cells = cells.into_iter().map(|(column, text)| (column, TracedText::untraced(text), None));
+        self.push(&clean(&row_text(cells).text));
     }
 
     /// Writes a line of a sheet after its label. If it is a row, notes which one is on this line.
     pub fn sheet_row(&mut self, label: &str, row: Option<usize>, cells: Vec<String>) {
-        let mut line = format!("{label}|");
-        line.extend(cells.iter().map(|text| cell_text(text)));
-        self.push(&line);
+        let mut line = TracedText::untraced(format!("{label}|"));
+        for text in cells {
+            add_cell(&mut line, &TracedText::untraced(text), None);
+        }
+        self.push(&clean(&line.text));
         let (Some(row), false) = (row, self.is_cut) else { return };
         match self.facts.parts.row_runs.last_mut() {
             Some(run) if (run.first_line + run.rows, run.first_row + run.rows) == (self.lines, row) => run.rows += 1,
@@ -156,31 +165,37 @@ impl Writer {
     }
 }
 
-/// The line that `Writer::table_row` writes.
-pub fn row_text(cells: impl IntoIterator<Item = (usize, String)>) -> String {
-    let mut line = String::from("|");
+/// The line that `Writer::table_row` writes, before it is cleaned.
+pub fn row_text<'d>(cells: impl IntoIterator<Item = (usize, TracedText<'d>, Option<&'d Place>)>) -> TracedText<'d> {
+    let mut line = TracedText::untraced(String::from("|"));
     let mut next_column = 0;
-    for (column, text) in cells {
+    for (column, text, place) in cells {
         let skipped = column.saturating_sub(next_column);
         if skipped > MAX_EMPTY_CELLS {
-            line += &format!(" [column {}]", column_name(column as u32 + 1));
+            line.text += &format!(" [column {}]", column_name(column as u32 + 1));
         } else {
-            line += &" |".repeat(skipped);
+            line.text += &" |".repeat(skipped);
         }
-        line += &cell_text(&text);
+        add_cell(&mut line, &text, place);
         next_column = column + 1;
     }
     line
 }
 
-/// A cell's text on one line, and the bar that ends it.
-fn cell_text(text: &str) -> String {
-    let lines: Vec<_> = text.split(is_line_break).map(str::trim).filter(|line| !line.is_empty()).collect();
-    if lines.is_empty() { " |".to_owned() } else { format!(" {} |", clean(&lines.join("<br>")).replace('|', "\\|")) }
-}
-
-fn is_line_break(character: char) -> bool {
-    matches!(character, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{2028}' | '\u{2029}')
+/// Adds a cell's text on one line, and the bar that ends it.
+fn add_cell<'d>(row: &mut TracedText<'d>, cell: &TracedText<'d>, place: Option<&'d Place>) {
+    for (index, line) in cell.lines().enumerate() {
+        row.text += if index == 0 { " " } else { "<br>" };
+        let line = cell.trimmed(line);
+        let mut copied_to = line.start;
+        for (bar, _) in cell.text[line.clone()].match_indices('|') {
+            row.append_range(cell, copied_to..line.start + bar);
+            row.push("\\", Some(Origin::Look));
+            copied_to = line.start + bar;
+        }
+        row.append_range(cell, copied_to..line.end);
+    }
+    row.push(" |", place.map(Origin::CellEnd));
 }
 
 /// One line, spelt as a person would type it into a search. macOS stores Korean letters in pieces, and typesetters

@@ -327,7 +327,7 @@ impl Reader {
             if let Some(name) = field_name(record, 39).filter(|name| !name.is_empty()) {
                 Field::named(&name).enclose(&mut blocks);
             }
-            let cell = Cell { column: record.u16_at(8).unwrap_or_default(), blocks };
+            let cell = Cell { column: record.u16_at(8).unwrap_or_default(), blocks, place: None };
             match rows.last_mut() {
                 Some(row) if last_row == record.u16_at(10) => row.push(cell),
                 _ => rows.push(vec![cell]),

@@ -9,7 +9,7 @@ use super::fields::{self, Control, OpenFields};
 use super::styles::{self, Head, Level, Styles};
 use crate::reader::charts;
 use crate::reader::model::{
-    Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Field, Inline, Look, Position, SectionKind, Table,
+    Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Field, Inline, Look, Piece, Position, SectionKind, Table,
 };
 use crate::reader::package::Package;
 use crate::reader::source::{Part, Source, child, children, descendant, elements, name, number};
@@ -19,7 +19,11 @@ const MANIFEST: &str = "Contents/content.hpf";
 const HEADER: &str = "Contents/header.xml";
 
 pub fn read(bytes: &[u8]) -> io::Result<Document> {
-    let source = Source::open(bytes)?;
+    read_package(Package::open(bytes)?)
+}
+
+pub fn read_package(package: Package<'_>) -> io::Result<Document> {
+    let source = Source::new(package);
     let manifest = source.read_settings(Some(MANIFEST), |root| Manifest::read(&source.package, root));
     let mut sections = manifest.sections;
     if sections.is_empty() {
@@ -151,6 +155,7 @@ impl Reader {
             match name(node) {
                 "p" => {
                     let mut paragraph = self.styles.next_paragraph(number(node.attribute("paraPrIDRef")));
+                    paragraph.place = Some(part.place(node));
                     self.add_content(part, node, Look::default(), &mut paragraph.content);
                     blocks.push(Block::Paragraph(paragraph));
                 }
@@ -182,11 +187,11 @@ impl Reader {
                     }
                     content.push(inline);
                 }
-                "tab" => content.push(Inline::text("\t", look)),
-                "lineBreak" => content.push(Inline::plain("\n")),
-                "fwSpace" | "nbSpace" => content.push(Inline::text(" ", look)),
+                "tab" => content.push(part.character(node, "\t", look)),
+                "lineBreak" => content.push(part.character(node, "\n", Look::default())),
+                "fwSpace" | "nbSpace" => content.push(part.character(node, " ", look)),
                 // The format's own schema has the second spelling.
-                "hyphen" | "hypen" => content.push(Inline::text("-", look)),
+                "hyphen" | "hypen" => content.push(part.character(node, "-", look)),
                 "compose" => {
                     content
                         .extend(node.attribute("composeText").map(|text| Inline::text(styles::overlaid(text), look)));
@@ -248,6 +253,7 @@ impl Reader {
         if field.attribute("type") == Some("CLICK_HERE") {
             let name = field.attribute("name").unwrap_or_default();
             self.fields.begin_click_here(name, parameter("Command").unwrap_or_default(), content);
+            place_at(part, field, content.last_mut());
         } else {
             self.fields.begin_unmarked();
         }
@@ -272,9 +278,9 @@ impl Reader {
             let column = address.map_or(0, usize::from).max(cells.last().map_or(0, |last| last.column + 1));
             let mut blocks = self.blocks(part, cell);
             if let Some(name) = cell.attribute("name").filter(|name| !name.is_empty()) {
-                Field::named(name).enclose(&mut blocks);
+                Field { place: Some(part.place(cell)), ..Field::named(name) }.enclose(&mut blocks);
             }
-            cells.push(Cell { column, blocks });
+            cells.push(Cell { column, blocks, place: Some(part.place(cell)) });
         }
         cells
     }
@@ -308,5 +314,16 @@ fn add_control(part: &Part<'_>, node: Node<'_, '_>, content: &mut Vec<Inline>) {
     };
     let mut text = Vec::from_iter(node.attribute("caption").or(node.attribute("selectedValue")).map(Inline::plain));
     text.extend(children(node, "text").flat_map(|typed| part.plain_pieces(typed)));
+    let start = content.len();
     fields::add_control(node.attribute("name").unwrap_or_default(), control, text, content);
+    place_at(part, node, &mut content[start..]);
+}
+
+/// Gives a node's place to the fields and the pieces that were made from it, in the way that HWP shares.
+fn place_at<'a>(part: &Part<'_>, node: Node<'_, '_>, made: impl IntoIterator<Item = &'a mut Inline>) {
+    for inline in made {
+        if let Inline::FieldStart(Field { place, .. }) | Inline::Text(Piece { place, .. }) = inline {
+            place.get_or_insert_with(|| part.place(node));
+        }
+    }
 }

@@ -71,7 +71,7 @@ impl Styles {
             None => (0, None),
         };
         let label = label.filter(|label| !label.trim().is_empty()).map(|label| decode(&label) + " ");
-        Paragraph { heading_level: heading_level as u8, label: label.unwrap_or_default(), content: Vec::new() }
+        Paragraph { heading_level: heading_level as u8, label: label.unwrap_or_default(), ..Paragraph::default() }
     }
 
     fn count(&mut self, numbering: usize, depth: usize) -> Option<String> {

@@ -198,7 +198,8 @@ impl Shapes<'_> {
         let mut table = Table { rows: Vec::new() };
         for mut row in rows.into_values() {
             row.sort_by_key(|(left, _)| *left);
-            let cell = |(left, blocks)| Cell { column: edges.partition_point(|edge| *edge < left), blocks };
+            let cell =
+                |(left, blocks)| Cell { column: edges.partition_point(|edge| *edge < left), blocks, place: None };
             table.rows.push(row.into_iter().map(cell).collect());
         }
         table

@@ -76,7 +76,7 @@ pub fn paragraphs(own: &[Record<'_>], fonts: &[Font]) -> Vec<Block> {
     let mut at = 0;
     for line in units.split(|unit| *unit == u16::from(b'\r')) {
         let level = in_force(&styles.levels, at).map_or(0, |(_, level)| level.min(MAX_LEVEL));
-        let mut paragraph = Paragraph { heading_level, label: "  ".repeat(level.into()), content: Vec::new() };
+        let mut paragraph = Paragraph { heading_level, label: "  ".repeat(level.into()), ..Paragraph::default() };
         let line_end = at + line.len();
         while at < line_end {
             let (end, style) = in_force(&styles.runs, at).unwrap_or((line_end, RunStyle::default()));

@@ -2,8 +2,8 @@
 
 use roxmltree::Node;
 
-use crate::reader::model::{AsideKind, Field, Inline};
-use crate::reader::source::{child, children, elements, name, number, switch, value};
+use crate::reader::model::{AsideKind, Field, Inline, Look};
+use crate::reader::source::{Part, child, children, elements, name, number, switch, value};
 use crate::reader::symbols::{Font, check_box};
 
 /// The fields that have begun and not ended, outermost first. A field is a mark, its code, and another mark; most have
@@ -18,13 +18,14 @@ struct OpenField {
 }
 
 impl OpenFields {
-    pub fn take_mark(&mut self, mark: Node<'_, '_>, content: &mut Vec<Inline>) {
+    pub fn take_mark(&mut self, part: &Part<'_>, mark: Node<'_, '_>, content: &mut Vec<Inline>) {
         match mark.attribute("fldCharType") {
             Some("begin") => {
                 let form = child(mark, &["ffData"]);
                 if let Some(form) = form {
-                    content.push(Inline::FieldStart(Field::named(value(form, &["name"]).unwrap_or_default())));
-                    content.extend(choice(form).map(Inline::plain));
+                    let field = Field::named(value(form, &["name"]).unwrap_or_default());
+                    content.push(Inline::FieldStart(Field { place: Some(part.place(form)), ..field }));
+                    content.extend(choice(form).map(|text| part.character(form, text, Look::default())));
                 }
                 self.0.push(OpenField { code: String::new(), is_form_field: form.is_some(), has_result: false });
             }
@@ -77,7 +78,7 @@ fn drawn_by(code: &str) -> Option<Inline> {
 
 /// The field that a content control is, if it is there to be filled in. Word also wraps them around a cover page, a
 /// table of contents or a citation, and Google Docs around any text that has had a suggestion.
-pub fn content_control(control: Node<'_, '_>) -> Option<Field> {
+pub fn content_control(part: &Part<'_>, control: Node<'_, '_>) -> Option<Field> {
     let properties = child(control, &["sdtPr"])?;
     let has_any = |kinds: &[&str]| elements(properties).any(|node| kinds.contains(&name(node)));
     if has_any(&["docPartObj", "docPartList", "citation", "bibliography", "group", "picture", "repeatingSection"]) {
@@ -87,5 +88,9 @@ pub fn content_control(control: Node<'_, '_>) -> Option<Field> {
     let field_name = names.into_iter().flatten().find(|name| !name.is_empty() && !name.starts_with("goog_rdk"));
     let shows_prompt = switch(properties, "showingPlcHdr").unwrap_or_default();
     let is_field = field_name.is_some() || shows_prompt || has_any(&["text", "date", "dropDownList", "comboBox"]);
-    is_field.then(|| Field { name: field_name.unwrap_or_default().to_owned(), shows_prompt })
+    is_field.then(|| Field {
+        name: field_name.unwrap_or_default().to_owned(),
+        shows_prompt,
+        place: Some(part.place(control)),
+    })
 }

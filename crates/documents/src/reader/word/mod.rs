@@ -9,7 +9,10 @@ use std::io;
 
 use roxmltree::Node;
 
-use super::model::{Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Inline, Paragraph, SectionKind, Table};
+use super::model::{
+    Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Inline, Look, Paragraph, SectionKind, Table,
+};
+use super::package::Package;
 use super::source::{Part, Source, child, children, elements, name, number, value};
 use super::symbols::Font;
 use super::{charts, drawings, equations};
@@ -18,7 +21,11 @@ use numbering::Numbering;
 use styles::{RunStyle, Styles};
 
 pub fn read(bytes: &[u8]) -> io::Result<Document> {
-    let source = Source::open(bytes)?;
+    read_package(Package::open(bytes)?)
+}
+
+pub fn read_package(package: Package<'_>) -> io::Result<Document> {
+    let source = Source::new(package);
     let document = source.read(&source.package.main_part()?, |part, root| {
         let mut reader = Reader {
             styles: source.read_settings(part.related("styles").next(), Styles::read),
@@ -152,7 +159,7 @@ impl Reader {
                 "tbl" => blocks.push(Block::Table(self.table(part, node))),
                 "sdt" => {
                     let mut inner = self.blocks(part, node);
-                    if let Some(field) = fields::content_control(node) {
+                    if let Some(field) = fields::content_control(part, node) {
                         field.enclose(&mut inner);
                     }
                     blocks.extend(inner);
@@ -178,7 +185,7 @@ impl Reader {
         let style = self.styles.of_paragraph(paragraph);
         let label = self.numbering.next_label(&style).unwrap_or_default();
         self.add_paragraph_content(part, paragraph, &mut content);
-        Paragraph { heading_level: style.heading_level(), label, content }
+        Paragraph { heading_level: style.heading_level(), label, content, place: Some(part.place(paragraph)) }
     }
 
     fn add_paragraph_content(&mut self, part: &Part<'_>, paragraph: Node<'_, '_>, content: &mut Vec<Inline>) {
@@ -192,21 +199,21 @@ impl Reader {
                 "pPr" | "rPr" | "sdtPr" => {}
                 "r" => self.add_content(part, node, self.styles.of_run(node, style), content),
                 "t" => content.extend(part.pieces(node, style.look(), style.font())),
-                "tab" | "ptab" => content.push(Inline::text("\t", style.look())),
-                "br" | "cr" => content.push(Inline::plain("\n")),
-                "noBreakHyphen" => content.push(Inline::text("-", style.look())),
-                "sym" => content.push(Inline::text(symbol(node), style.look())),
+                "tab" | "ptab" => content.push(part.character(node, "\t", style.look())),
+                "br" | "cr" => content.push(part.character(node, "\n", Look::default())),
+                "noBreakHyphen" => content.push(part.character(node, "-", style.look())),
+                "sym" => content.push(part.character(node, symbol(node), style.look())),
                 "footnoteReference" | "endnoteReference" => content.push(Inline::plain(self.note_mark(node).1)),
                 "commentReference" => content.extend(self.comments.remove(&id(node)).map(Inline::Aside)),
                 "fldChar" => {
                     part.leave_out(node);
-                    self.fields.take_mark(node, content);
+                    self.fields.take_mark(part, node, content);
                 }
                 "instrText" => {
                     part.leave_out(node);
                     self.fields.take_code(node.text().unwrap_or_default());
                 }
-                "sdt" => match fields::content_control(node) {
+                "sdt" => match fields::content_control(part, node) {
                     Some(field) => {
                         content.push(Inline::FieldStart(field));
                         self.add_content(part, node, style, content);
@@ -275,10 +282,10 @@ impl Reader {
             }
             let mut blocks = if is_blank_and_covered(cell) { Vec::new() } else { self.blocks(part, cell) };
             let control = cell.parent().filter(|parent| name(*parent) == "sdtContent").and_then(|inner| inner.parent());
-            if let Some(field) = control.and_then(fields::content_control) {
+            if let Some(field) = control.and_then(|control| fields::content_control(part, control)) {
                 field.enclose(&mut blocks);
             }
-            cells.push(Cell { column, blocks });
+            cells.push(Cell { column, blocks, place: Some(part.place(cell)) });
             column += number::<u16>(value(cell, &["tcPr", "gridSpan"])).map_or(1, usize::from).max(1);
         }
         cells
@@ -297,7 +304,7 @@ fn is_blank_and_covered(cell: Node<'_, '_>) -> bool {
 }
 
 /// The rows of a table or the cells of a row, with those that a content control or custom XML is wrapped around.
-fn wrapped_children<'a, 'input>(parent: Node<'a, 'input>, wanted: &str) -> Vec<Node<'a, 'input>> {
+pub fn wrapped_children<'a, 'input>(parent: Node<'a, 'input>, wanted: &str) -> Vec<Node<'a, 'input>> {
     let mut found = Vec::new();
     for node in elements(parent) {
         if name(node) == wanted {
