@@ -3,6 +3,7 @@
 mod changes;
 mod create_document;
 mod edit_workbooks;
+mod edit_texts;
 mod formats;
 mod page_images;
 mod pdf_refusals;

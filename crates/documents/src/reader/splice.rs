@@ -54,8 +54,34 @@ impl Splices {
         }
     }
 
-    pub fn applied_to(mut self, text: &str) -> io::Result<String> {
+    /// Adds changes that were made to the same text.
+    pub fn extend(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+    }
+
+    /// The ranges that change, in order.
+    pub fn ranges(&mut self) -> Vec<Range<usize>> {
+        self.sort();
+        self.changes.iter().map(|(range, _)| range.clone()).collect()
+    }
+
+    /// What the changes that lie in a range make of it.
+    pub fn applied_within(&mut self, text: &str, within: Range<usize>) -> io::Result<String> {
+        self.sort();
+        let first = self.changes.partition_point(|(range, _)| range.start < within.start);
+        let mut inner = Self::default();
+        for (range, xml) in self.changes[first..].iter().take_while(|(range, _)| range.end <= within.end) {
+            inner.replace(range.start - within.start..range.end - within.start, xml);
+        }
+        inner.applied_to(&text[within])
+    }
+
+    fn sort(&mut self) {
         self.changes.sort_by_key(|(range, _)| (range.start, range.end));
+    }
+
+    pub fn applied_to(mut self, text: &str) -> io::Result<String> {
+        self.sort();
         let added: usize = self.changes.iter().map(|(_, xml)| xml.len()).sum();
         let mut changed = String::with_capacity(text.len() + added);
         let mut copied_to = 0;
