@@ -258,6 +258,7 @@ fn a_check_box_keeps_its_state_in_step_with_its_sign() {
     file.refuses(set("Old", "maybe"), "invalid_argument");
     file.edit(json!([set("Old", "true"), replace("☐", "☒")]));
     assert_eq!(file.lines(), ["☒", "[field Old: ☑]"]);
+    assert_has(&file.edit(json!([set("Old", "true")])), &["nothing to change"]);
     assert_eq!(file.word_xml().matches(r#"<w:checked w:val="1"/>"#).count(), 2);
 }
 
@@ -344,6 +345,9 @@ fn a_note_goes_with_the_paragraph_that_refers_to_it() {
     let file = Edited::new(docx_with(&body, &[("footnotes", &notes)]));
     file.edit(json!([delete("1")]));
     assert_eq!(file.lines(), ["b"]);
+    let file = Edited::new(docx_with(&body, &[("footnotes", &notes)]));
+    file.edit(json!([delete("1-3")]));
+    assert_eq!(file.lines(), [""; 0]);
 }
 
 #[test]

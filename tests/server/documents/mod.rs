@@ -2,8 +2,8 @@
 
 mod changes;
 mod create_document;
-mod edit_workbooks;
 mod edit_texts;
+mod edit_workbooks;
 mod formats;
 mod page_images;
 mod pdf_refusals;

@@ -88,12 +88,14 @@ pub fn remove_units(editor: &mut Editor<'_, '_>, units: &[usize]) -> Outcome<Has
     for unit in units {
         by_part.entry(&editor.outline.units[*unit].place.part).or_default().push(*unit);
     }
-    // A comment is in another part than the paragraph that it is on, and goes with that.
+    // A note or a comment is in another part than the paragraph that refers to it, and goes with that.
     let mut parts = Vec::from_iter(by_part.into_values());
     parts.sort_by_key(|units| units[0]);
     for mut units in parts {
         units.retain(|unit| {
-            let is_inside = editor.outline.units[*unit].within.unit.is_some_and(|around| gone.contains(&around));
+            let own = &editor.outline.units[*unit];
+            let is_inside = own.within.unit.is_some_and(|around| gone.contains(&around))
+                || editor.is_replaced(&editor.draft, editor.node(own.place));
             gone.extend(is_inside.then_some(*unit));
             !is_inside
         });

@@ -154,6 +154,12 @@ impl<'a, 'p> Editor<'a, 'p> {
         move |place| range.contains(&place.bytes.start) && *place.part == *part
     }
 
+    /// Whether a draft takes a node away.
+    pub fn is_replaced(&self, draft: &Draft<'_>, node: Node<'_>) -> bool {
+        let mut intents = draft.intents.get(self.part_of(node)).into_iter().flatten();
+        intents.any(|(range, _)| range.contains(&node.range().start))
+    }
+
     /// Says that the edit depends on a node, which no other edit of the batch may then change.
     pub fn claim(&mut self, node: Node<'_>) {
         let claim = (self.part_of(node).to_owned(), node.range());

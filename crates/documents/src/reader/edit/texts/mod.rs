@@ -125,7 +125,10 @@ impl Job<'_> {
             let xml = markup
                 .finish_part(tree.root_element(), &mut splices)
                 .and_then(|()| splices.applied_to(tree.input_text()));
-            batch.package.put_text(&part, xml.map_err(|cause| Refusal::Unproven(cause.to_string()))?);
+            let xml = xml.map_err(|cause| Refusal::Unproven(cause.to_string()))?;
+            if xml != tree.input_text() {
+                batch.package.put_text(&part, xml);
+            }
         }
         Ok((count, batch))
     }

@@ -15,6 +15,8 @@ use crate::reader::workbook::address::column_name;
 use crate::reader::writer::clean;
 
 const MAX_LISTED: usize = 12;
+/// Finding the neighbours of a label takes a pass over all cells, and a table may have one word in every row.
+const MAX_CANDIDATES: usize = 1000;
 /// A cell with more text than this is no label.
 const MAX_LABEL_BYTES: usize = 1000;
 
@@ -35,7 +37,7 @@ pub fn set(editor: &mut Editor<'_, '_>, at: &str, value: &str) -> Outcome {
         targets = candidates(editor, label)?;
         // Which one has this number depends on the others.
         for target in &targets {
-            editor.draft.is_stale |= is_removed_by_batch(editor, *target);
+            editor.draft.is_stale |= editor.is_replaced(editor.batch, node_of(editor, *target));
         }
         match targets.get(number.wrapping_sub(1)) {
             Some(chosen) => targets = vec![*chosen],
@@ -194,10 +196,14 @@ fn beside_labels<'a>(editor: &mut Editor<'a, '_>, wanted: &str, part: impl Fn(&s
             !cell.fields.is_empty() || outline.text(cell.pieces.clone()).trim().is_empty()
         };
         // With text to its right and a blank below, the label may as well be one of a row of headings.
-        let may_be_heading = !right.iter().any(is_open) && below.iter().any(is_open);
+        let has_blank_right = right.iter().any(is_open);
+        let may_be_heading = !has_blank_right && below.iter().any(is_open);
+        for cell in below.iter().filter(|_| !has_blank_right) {
+            editor.claim(editor.node(outline.cells[*cell].place));
+        }
         let is_below_meant = right.is_empty() || may_be_heading;
         found.extend(right.into_iter().chain(below.into_iter().filter(|_| is_below_meant)).map(Target::Cell));
-        if found.len() > MAX_LABEL_BYTES {
+        if found.len() > MAX_CANDIDATES {
             break;
         }
     }
@@ -209,12 +215,6 @@ fn node_of<'a>(editor: &Editor<'a, '_>, target: Target) -> Node<'a> {
         Target::Field(field) => editor.outline.fields[field].place,
         Target::Cell(cell) => editor.outline.cells[cell].place,
     })
-}
-
-fn is_removed_by_batch(editor: &Editor<'_, '_>, target: Target) -> bool {
-    let node = node_of(editor, target);
-    let mut intents = editor.batch.intents.get(editor.part_of(node)).into_iter().flatten();
-    intents.any(|(range, _)| range.contains(&node.range().start))
 }
 
 fn ambiguous(editor: &Editor<'_, '_>, label: &str, targets: &[Target]) -> Outcome {

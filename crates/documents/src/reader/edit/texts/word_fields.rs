@@ -147,11 +147,12 @@ fn not_in_list<'a, T>(choices: impl Iterator<Item = &'a str>) -> Outcome<T> {
 
 /// Sets or removes an attribute that has its element's prefix.
 fn set_own_attribute(splices: &mut Splices, element: Node<'_>, wanted: &str, text: Option<&str>) {
-    if let Some(attribute) = element.attributes().find(|attribute| attribute.name() == wanted) {
-        splices.remove(attribute.range());
-    }
-    if let Some(text) = text {
-        splices.set_attribute(element, &format!("{}{wanted}", prefix_of(element)), text);
+    let name = format!("{}{wanted}", prefix_of(element));
+    match (element.attributes().find(|attribute| attribute.name() == wanted), text) {
+        (Some(old), Some(text)) => splices.replace(old.range(), format!("{name}=\"{}\"", escaped_attribute(text))),
+        (Some(old), None) => splices.remove(old.range()),
+        (None, Some(text)) => splices.set_attribute(element, &name, text),
+        (None, None) => {}
     }
 }
 
@@ -265,7 +266,10 @@ fn store(package: &mut Package<'_>, binding: Node<'_>, text: &str) -> Outcome {
                 splices.set_content(element, &escaped(&text));
             }
         }
-        package.put_text(&part, splices.applied_to(&xml)?);
+        let changed = splices.applied_to(&xml)?;
+        if changed != xml {
+            package.put_text(&part, changed);
+        }
         break;
     }
     Ok(())
