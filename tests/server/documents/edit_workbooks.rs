@@ -248,6 +248,14 @@ fn rows_do_not_move_where_a_reference_cannot_follow() {
 }
 
 #[test]
+fn a_running_sum_does_not_grow_with_its_table() {
+    let server = Server::start();
+    let file = with_table("입금|누계\n1|=SUM($A$2:A2)→1\n2|=SUM($A$2:A3)→3");
+    edit(&server, &file, &[insert("매출!3", json!([[10], [20]]))]);
+    assert_has(&rows(&server), &["3 [=SUM($A$2:A3)]", "13 [=SUM($A$2:A4)]", "33 [=SUM($A$2:A5)]"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

@@ -71,20 +71,27 @@ impl RowShift {
         }
     }
 
-    /// An area grows with rows that are inserted inside it, and is gone once all its rows are deleted.
+    /// As `area_by_its_rows`, but one that spans a table grows with it.
     pub fn area(&self, area: Area) -> Option<Area> {
+        match &self.movement {
+            Movement::Insert { count, growing_tables, .. }
+                if growing_tables.iter().any(|table| spans(area, *table)) =>
+            {
+                Some(area.with_rows(area.first.row, area.last.row + count))
+            }
+            _ => self.area_by_its_rows(area),
+        }
+    }
+
+    /// An area grows with rows that are inserted inside it, and is gone once all its rows are deleted.
+    fn area_by_its_rows(&self, area: Area) -> Option<Area> {
         if area.height() == MAX_ROW {
             return Some(area);
         }
         let first = self.nearest_row(area.first.row);
-        let last = match &self.movement {
-            _ if area.last.row == MAX_ROW => MAX_ROW,
-            Movement::Insert { count, growing_tables, .. }
-                if growing_tables.iter().any(|table| spans(area, *table)) =>
-            {
-                area.last.row + count
-            }
-            _ => self.row(area.last.row).unwrap_or(self.nearest_row(area.last.row) - 1),
+        let last = match area.last.row {
+            MAX_ROW => MAX_ROW,
+            last => self.row(last).unwrap_or(self.nearest_row(last) - 1),
         };
         (first <= last).then(|| area.with_rows(first, last))
     }
@@ -145,6 +152,8 @@ impl RowShift {
         let is_fixed = |row: Option<Coordinate>| row.is_none_or(|row| row.is_fixed);
         let fixed = (is_fixed(reference.start.row), is_fixed(reference.end.unwrap_or(reference.start).row));
         match (relative, fixed) {
+            // A running sum such as `A$2:A9` ends in its own row, and spans the table only because that is the last.
+            (RelativeRows::OwnCell, (true, false)) => self.area_by_its_rows(area),
             (RelativeRows::OwnCell, _) | (_, (true, true)) => self.area(area),
             (RelativeRows::AnyCell, _) => Some(area),
             (RelativeRows::FirstCell(distance), _) => self.area(area).or_else(|| {
