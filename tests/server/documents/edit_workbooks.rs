@@ -256,6 +256,21 @@ fn a_running_sum_does_not_grow_with_its_table() {
 }
 
 #[test]
+fn a_new_row_reads_the_total_that_its_neighbours_read() {
+    let server = Server::start();
+    let file = workbook("가|1|=B1/B3→0.25\n나|3|=B2/B3→0.75\n합계|=SUM(B1:B2)→4");
+    edit(&server, &file, &[insert("매출!2", json!([["다", 4]])), formula("B4", "SUM(B1:B3)")]);
+    assert_has(&rows(&server), &["| 다 | 4 | 0.5 [=B3/B4]"]);
+}
+
+#[test]
+fn an_amount_that_was_typed_as_a_formula_is_not_copied() {
+    let server = Server::start();
+    let reply = edit(&server, &workbook("가|=1500+300→1800|=B1*2→3600"), &[insert("매출!1", json!([["나"]]))]);
+    assert_has(&reply, &["inserted 매출!2: A 나 | C 0 [=B2*2]"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

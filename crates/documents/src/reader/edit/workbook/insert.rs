@@ -10,9 +10,11 @@ use super::{moved_rows, set, target};
 use crate::EditProblem;
 use crate::reader::edit::EditFailure;
 use crate::reader::query::total_label::{Certainty, TotalLabel};
+use crate::reader::splice::Splices;
 use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{Address, Area, MAX_COLUMN, MAX_ROW};
-use crate::reader::workbook::formula_token::references;
+use crate::reader::workbook::formula::Formula;
+use crate::reader::workbook::formula_token::{references, tokens};
 use crate::reader::workbook::xml_stream::{Piece, walk};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,9 +56,11 @@ pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), E
     let first = Address { row: after + 1, column: first_column };
     let area = Area { first, last: Address { row: after + count, column: first_column + width as u32 - 1 } };
     let merged = book.sheets[sheet].frame.merged_cells(area);
+    let beyond_model = if model.number > after { model.number + 1 } else { model.number - 1 };
+    let formulas = formulas_to_copy(&model, book.sheets[sheet].grid.row(beyond_model));
     for (values, row) in rows.iter().zip(after + 1..) {
         if continues_neighbour && !is_total(values.iter().map(String::as_str)) {
-            copy_formulas(book, sheet, &model, row)?;
+            copy_formulas(book, sheet, &formulas, row)?;
         }
         for (text, column) in values.iter().zip(first_column..).filter(|(text, _)| !text.is_empty()) {
             let place = Place { sheet, address: Address { row, column } };
@@ -158,17 +162,67 @@ fn add_empty_rows(book: &mut Book<'_>, sheet: usize, model: &Row, new: Area) -> 
     Ok(())
 }
 
-fn copy_formulas(book: &mut Book<'_>, sheet: usize, model: &Row, row: u32) -> Result<(), EditFailure> {
+/// A formula of the row that new rows are modelled on.
+struct ModelFormula<'a> {
+    column: u32,
+    own: &'a CellFormula,
+    text: String,
+    row: u32,
+    /// For each reference, whether the next row's formula reads the same cells, as shares of one total do. Such a
+    /// reference is meant to stay, though it may lack its `$`.
+    stays: Vec<bool>,
+}
+
+/// `next` is the row on the model's other side.
+fn formulas_to_copy<'a>(model: &'a Row, next: Option<&Row>) -> Vec<ModelFormula<'a>> {
+    let mut formulas = Vec::new();
     for cell in model.cells.iter() {
-        let Some(own) = &cell.formula else { continue };
-        let address = Address { row, column: cell.column };
-        let kind = match own.kind {
-            FormulaKind::Plain | FormulaKind::Shared { .. } => FormulaKind::Plain,
-            FormulaKind::Array(area) if area.is_one_cell() => FormulaKind::Array(Area::of_cell(address)),
-            FormulaKind::Array(_) | FormulaKind::DataTable(_) => continue,
+        let Some(own) = cell.formula.as_deref() else { continue };
+        let text = own.formula.text_at(model.address_of(cell));
+        // One such as `=1500+300` is an amount that was typed for its own row.
+        let is_an_amount = tokens(&text).is_empty();
+        if is_an_amount
+            || matches!(own.kind, FormulaKind::DataTable(_))
+            || !own.output(model.address_of(cell)).is_one_cell()
+        {
+            continue;
+        }
+        let next_text = next.and_then(|next| next.cell(cell.column)?.formula_text(next.number)).unwrap_or_default();
+        let next_references = references(&next_text);
+        let mut stays = Vec::new();
+        for (index, reference) in references(&text).iter().enumerate() {
+            let is_own_row =
+                reference.area().height() == 1 && reference.area().has_row(model.number) && reference.sheet.is_none();
+            let is_shared = next_references
+                .get(index)
+                .is_some_and(|other| other.sheet == reference.sheet && other.area() == reference.area());
+            stays.push(is_shared && !is_own_row);
+        }
+        formulas.push(ModelFormula { column: cell.column, own, text, row: model.number, stays });
+    }
+    formulas
+}
+
+fn copy_formulas(
+    book: &mut Book<'_>,
+    sheet: usize,
+    formulas: &[ModelFormula<'_>],
+    row: u32,
+) -> Result<(), EditFailure> {
+    for model in formulas {
+        let address = Address { row, column: model.column };
+        let mut splices = Splices::default();
+        for (reference, _) in references(&model.text).iter().zip(&model.stays).filter(|(_, stays)| !**stays) {
+            let text = model.text[reference.span.clone()].to_owned();
+            let alone = Formula { text, origin: Address { row: model.row, ..address } };
+            splices.replace(reference.span.clone(), alone.text_at(address));
+        }
+        let kind = match model.own.kind {
+            FormulaKind::Array(_) => FormulaKind::Array(Area::of_cell(address)),
+            _ => FormulaKind::Plain,
         };
-        let mut copy = CellFormula::new(own.formula.text_at(address), address, kind);
-        (copy.metadata, copy.broken_by) = (own.metadata, own.broken_by);
+        let mut copy = CellFormula::new(splices.applied_to(&model.text)?, address, kind);
+        (copy.metadata, copy.broken_by) = (model.own.metadata, model.own.broken_by);
         set::write(book, Place { sheet, address }, Value::Empty, Some(copy), StyleChange::default())?;
     }
     Ok(())
