@@ -271,6 +271,17 @@ fn an_amount_that_was_typed_as_a_formula_is_not_copied() {
 }
 
 #[test]
+fn a_blank_that_may_be_the_margin_or_a_formula_is_refused() {
+    let server = Server::start();
+    let file = workbook("|번호|품목\n|=ROW()-1→1|사과");
+    assert_has(
+        &refusal(&server, &file, &[insert("매출!2", json!([["", "배"]]))], "ambiguous_target"),
+        &["from A to B"],
+    );
+    assert_has(&edit(&server, &file, &[insert("매출!2", json!([["", "", "배"]]))]), &["B 2 [=ROW()-1] | C 배"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

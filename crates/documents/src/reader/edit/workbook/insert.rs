@@ -12,7 +12,7 @@ use crate::reader::edit::EditFailure;
 use crate::reader::query::total_label::{Certainty, TotalLabel};
 use crate::reader::splice::Splices;
 use crate::reader::workbook::Value;
-use crate::reader::workbook::address::{Address, Area, MAX_COLUMN, MAX_ROW};
+use crate::reader::workbook::address::{Address, Area, MAX_COLUMN, MAX_ROW, column_name};
 use crate::reader::workbook::formula::Formula;
 use crate::reader::workbook::formula_token::{references, tokens};
 use crate::reader::workbook::xml_stream::{Piece, walk};
@@ -29,14 +29,14 @@ pub enum RowKind {
 pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), EditFailure> {
     let target = target::rows(book, at)?;
     let (sheet, after, count) = (target.sheet, target.last, rows.len() as u32);
-    let first_column = first_column(book, sheet, rows);
+    let neighbour = neighbour(book, sheet, after);
+    let first_column = first_column(book, sheet, neighbour, rows)?;
     let width = rows.iter().map(Vec::len).max().unwrap_or_default().max(1);
     let last_used = book.sheets[sheet].grid.rows.last().map_or(0, |row| row.number);
     if last_used.max(after) + count > MAX_ROW || first_column as usize + width - 1 > MAX_COLUMN as usize {
         let message = format!("a sheet has at most {MAX_ROW} rows and {MAX_COLUMN} columns");
         return Err(EditProblem::Argument(message).into());
     }
-    let neighbour = neighbour(book, sheet, after);
     let are_totals = rows.iter().all(|row| is_total(row.iter().map(String::as_str)));
     let continues_neighbour = !are_totals && kind_of(book, sheet, neighbour) != RowKind::Total;
     let tables = book.tables.iter().filter(|table| table.sheet == sheet && table.data().last.row == after);
@@ -80,12 +80,26 @@ pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), E
 }
 
 /// Values start in column A. If the sheet leaves that empty as a margin, and the caller has not, they start after it.
-fn first_column(book: &Book<'_>, sheet: usize, rows: &[Vec<String>]) -> u32 {
-    if rows.iter().all(|row| row.first().is_none_or(String::is_empty)) {
-        return 1;
+fn first_column(book: &Book<'_>, sheet: usize, neighbour: u32, rows: &[Vec<String>]) -> Result<u32, EditProblem> {
+    let grid = &book.sheets[sheet].grid;
+    let used = grid.cells().filter(|(_, cell)| !cell.is_blank());
+    let after_margin = used.map(|(address, _)| address.column).min().unwrap_or(1);
+    let leading_blanks = rows.iter().filter_map(|row| row.iter().position(|text| !text.is_empty())).min();
+    let Some(leading_blanks) = leading_blanks else { return Ok(1) };
+    if leading_blanks == 0 {
+        return Ok(after_margin);
     }
-    let used = book.sheets[sheet].grid.cells().filter(|(_, cell)| !cell.is_blank());
-    used.map(|(address, _)| address.column).min().unwrap_or(1)
+    // A leading "" may stand for the margin, or for a formula that numbers the rows.
+    let is_numbered =
+        grid.cell(Address { row: neighbour, column: after_margin }).is_some_and(|cell| cell.formula.is_some());
+    let are_totals = rows.iter().all(|row| is_total(row.iter().map(String::as_str)));
+    if is_numbered && !are_totals && leading_blanks < after_margin as usize {
+        let column = column_name(after_margin);
+        return Err(EditProblem::AmbiguousTarget(format!(
+            "column A is empty and column {column} has a formula; start each row with a \"\" for each column from A to {column}"
+        )));
+    }
+    Ok(1)
 }
 
 /// The row that new rows are modelled on. It is the one above, unless that is a header or a total and data follows.
