@@ -282,6 +282,20 @@ fn a_blank_that_may_be_the_margin_or_a_formula_is_refused() {
 }
 
 #[test]
+fn a_number_may_be_given_as_its_cell_shows_it() {
+    let server = Server::start();
+    let file = with_replaced(&workbook("1|=A1*2→2"), r#"<c r="A1">"#, r#"<c r="A1" s="1">"#);
+    let file = with_replaced(&file, r#"<xf numFmtId="31"/>"#, r#"<xf numFmtId="200"/>"#);
+    let code = r##"<numFmts><numFmt numFmtId="200" formatCode='#,##0"개";"△"#,##0"개"'/>"##;
+    let file = with_replaced(&file, "<numFmts>", code);
+    for (shown, doubled) in [("1,200개", "2 → 2400"), ("△3개", "2 → -6")] {
+        assert_has(&edit(&server, &file, &[set("A1", shown)]), &[doubled]);
+    }
+    edit(&server, &file, &[set("A1", "3상자")]);
+    assert_has(&first_sheet(&server), &[">3상자<"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

@@ -8,7 +8,7 @@ use crate::EditProblem;
 use crate::reader::edit::EditFailure;
 use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{Address, Area};
-use crate::reader::workbook::cell_format::NumberKind;
+use crate::reader::workbook::cell_format::{CellFormat, NumberKind};
 use crate::reader::workbook::formula::Formula;
 use crate::reader::workbook::typed_value::TypedValue;
 
@@ -139,13 +139,9 @@ fn typed_for(book: &Book<'_>, place: Place, text: &str, like: &Value) -> TypedVa
     let style = book.style_at(place);
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     if matches!(typed, TypedValue::Text(_)) {
-        return match text.parse() {
-            Ok(value)
-                if is_digits(text) && book.styles.format(style).shown_number(value) == text && text.len() < 16 =>
-            {
-                TypedValue::Number { value, code: None }
-            }
-            _ => typed,
+        return match number_shown_as(&book.styles.format(style), text) {
+            Some(value) => TypedValue::Number { value, code: None },
+            None => typed,
         };
     }
     let follows_a_code =
@@ -155,6 +151,19 @@ fn typed_for(book: &Book<'_>, place: Place, text: &str, like: &Value) -> TypedVa
         return TypedValue::Text(text.to_owned());
     }
     typed
+}
+
+/// The number that a format shows as just this text, such as 7 for `007`, 3 for `3개` and -1200 for `△1,200`.
+fn number_shown_as(format: &CellFormat, text: &str) -> Option<f64> {
+    const MAX_DIGITS: usize = 15;
+    let from_first_digit = text.trim_start_matches(|character: char| !character.is_ascii_digit());
+    let numeral =
+        from_first_digit.split(|character: char| !character.is_ascii_digit() && !",.".contains(character)).next()?;
+    if format.kind != NumberKind::Quantity || numeral.bytes().filter(u8::is_ascii_digit).count() > MAX_DIGITS {
+        return None;
+    }
+    let size = numeral.replace(',', "").parse::<f64>().ok()?;
+    [size, -size].into_iter().find(|number| format.shown_number(*number).trim() == text.trim())
 }
 
 pub fn write(
