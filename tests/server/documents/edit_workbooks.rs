@@ -296,6 +296,12 @@ fn a_number_may_be_given_as_its_cell_shows_it() {
 }
 
 #[test]
+fn a_colon_in_a_cell_of_its_own_belongs_to_the_label() {
+    let server = Server::start();
+    assert_has(&edit(&server, &workbook("주소|:"), &[set("주소", "서울")]), &["매출!C1: (empty) → 서울"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

@@ -3,6 +3,7 @@
 use onputer_base::text::{brief_list, nearest};
 
 use super::book::{Book, Place, SheetArea, Sheets};
+use super::grid::Cell;
 use crate::EditProblem;
 use crate::reader::workbook::address::{Address, Area, MAX_COLUMN, MAX_ROW};
 use crate::reader::workbook::formula_token::{TokenKind, tokens, unquoted};
@@ -127,7 +128,12 @@ fn beside_label(book: &Book<'_>, sheet: Option<usize>, label: &str) -> Result<Sh
 fn cells_beside(book: &Book<'_>, label: Place) -> Vec<Place> {
     let sheet = &book.sheets[label.sheet];
     let own = sheet.frame.merge_at(label.address).unwrap_or(Area::of_cell(label.address));
-    let right = Address { row: own.first.row, column: (own.last.column + 1).min(MAX_COLUMN) };
+    let mut right = Address { row: own.first.row, column: (own.last.column + 1).min(MAX_COLUMN) };
+    // Forms line their colons up by giving them a column.
+    if sheet.grid.cell(right).and_then(Cell::text).is_some_and(|text| folded(text).is_empty()) {
+        let colon = sheet.frame.merge_at(right).unwrap_or(Area::of_cell(right));
+        right.column = (colon.last.column + 1).min(MAX_COLUMN);
+    }
     let below = Address { row: (own.last.row + 1).min(MAX_ROW), column: own.first.column };
     let looks_like_the_label = |address: Address| {
         sheet.grid.cell(address).is_some_and(|cell| cell.text().is_some() && cell.style == book.style_at(label))
