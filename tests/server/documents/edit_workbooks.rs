@@ -302,6 +302,35 @@ fn a_colon_in_a_cell_of_its_own_belongs_to_the_label() {
 }
 
 #[test]
+fn totals_that_are_copies_of_one_another_are_pointed_out_as_one_range() {
+    let server = Server::start();
+    let summary =
+        "1|=A1*SUM(매출!B$2:B$3)→5|=B1*SUM(매출!C$2:C$3)→1500\n2|=A2*SUM(매출!B$2:B$3)→10|=B2*SUM(매출!C$2:C$3)→3000";
+    let file = xlsx_of(&[("매출", grid(SALES, &[])), ("요약", grid(summary, &[]))], &[]);
+    let reply = edit(&server, &file, &[insert("매출!3", json!([["감", 5, 10]]))]);
+    assert_has(&warnings(&reply), &["매출!D5 to =SUM(D2:D4), 요약!B1:C2 to =A1*SUM(매출!B$2:B$4)."]);
+}
+
+#[test]
+fn a_total_that_adds_its_rows_one_by_one_is_pointed_out() {
+    let server = Server::start();
+    for at in ["매출!1", "매출!2"] {
+        let reply = edit(&server, &workbook("가|1\n나|2\n합계|=B1+B2→3"), &[insert(at, json!([["다", 4]]))]);
+        assert_has(&warnings(&reply), &["set 매출!B4 to =SUM(B1:B3)."]);
+    }
+}
+
+#[test]
+fn a_pivot_table_whose_source_stops_short_is_pointed_out() {
+    let server = Server::start();
+    let cache = r#"<pivotCacheDefinition><worksheetSource ref="A1:D3" sheet="매출"/></pivotCacheDefinition>"#;
+    let listed = r#"<Relationship Id="p" Type="x/pivotCacheDefinition" Target="/xl/cache.xml"/></Relationships>"#;
+    let file = with_replaced(&sales_with("", &[("cache", cache)]), "</Relationships>", listed);
+    let reply = edit(&server, &file, &[insert("매출!3", json!([["감", 5, 10]]))]);
+    assert_has(&warnings(&reply), &["outside the source of a pivot table"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

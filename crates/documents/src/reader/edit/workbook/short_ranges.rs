@@ -10,7 +10,7 @@ use super::grid::RowOrigin;
 use super::insert::{RowKind, kind_of};
 use super::row_shift::with_rows;
 use crate::reader::package::parse_xml;
-use crate::reader::source::name;
+use crate::reader::source::{descendant, name};
 use crate::reader::splice::Splices;
 use crate::reader::workbook::address::{Address, Area};
 use crate::reader::workbook::formula::Formula;
@@ -33,17 +33,21 @@ pub fn warnings(book: &Book<'_>) -> io::Result<Vec<String>> {
     if blocks.is_empty() {
         return Ok(Vec::new());
     }
-    let mut formulas = Vec::new();
+    let mut mendings = Vec::new();
     let mut others = BTreeSet::new();
     for (sheet, own) in book.sheets.iter().enumerate() {
+        let mut mended = Vec::new();
         for (address, formula) in own.grid.formulas() {
             let place = Place { sheet, address };
             let text = formula.formula.text_at(address);
-            if let Some(mended) =
-                extended(book, &blocks, &text, Some(place)).or_else(|| continued(book, &blocks, place, &text))
-            {
-                formulas.push(format!("{} to ={}", book.label(place), abridge(&mended, FORMULA_CHARS_SHOWN)));
-            }
+            let new_text = extended(book, &blocks, &text, Some(place))
+                .or_else(|| continued(book, &blocks, place, &text))
+                .or_else(|| summed(book, &blocks, place, &text));
+            mended.extend(new_text.map(|text| Formula { text, origin: address }));
+        }
+        for (area, text) in filled_areas(mended) {
+            let text = abridge(&text, FORMULA_CHARS_SHOWN);
+            mendings.push(format!("{}!{} to ={text}", book.sheet_name(sheet), area.short_text()));
         }
         for part in book.charts_of_sheet(sheet)? {
             let xml = book.package.text(&part)?;
@@ -60,10 +64,19 @@ pub fn warnings(book: &Book<'_>) -> io::Result<Vec<String>> {
             others.insert(format!("the name {name}"));
         }
     }
+    for part in book.parts_of_book("pivotCacheDefinition")? {
+        let xml = book.package.text(&part)?;
+        if let Some(source) = descendant(parse_xml(&xml)?.root(), "worksheetSource")
+            && let (Some(sheet), Some(area)) = (source.attribute("sheet"), source.attribute("ref"))
+            && extended(book, &blocks, &format!("'{}'!{area}", sheet.replace('\'', "''")), None).is_some()
+        {
+            others.insert("the source of a pivot table".to_owned());
+        }
+    }
     let mut warnings = Vec::new();
-    if !formulas.is_empty() {
-        let formulas = brief_list(&formulas, PLACES_SHOWN);
-        warnings.push(format!("Formulas stop just short of the new rows. To take them in, set {formulas}."));
+    if !mendings.is_empty() {
+        let mendings = brief_list(&mendings, PLACES_SHOWN);
+        warnings.push(format!("Formulas stop just short of the new rows. To take them in, set {mendings}."));
     }
     if !others.is_empty() {
         let others = brief_list(&Vec::from_iter(others), PLACES_SHOWN);
@@ -72,6 +85,32 @@ pub fn warnings(book: &Book<'_>) -> io::Result<Vec<String>> {
         ));
     }
     Ok(warnings)
+}
+
+/// Joins the formulas that are copies of one another, down a column and then along rows, since one `set` fills a range.
+fn filled_areas(mut formulas: Vec<Formula>) -> Vec<(Area, String)> {
+    formulas.sort_by_key(|formula| (formula.origin.column, formula.origin.row));
+    let cells = Vec::from_iter(formulas.into_iter().map(|formula| (Area::of_cell(formula.origin), formula)));
+    let mut columns =
+        joined(cells, |area, next| area.first.column == next.first.column && area.last.row + 1 == next.first.row);
+    columns.sort_by_key(|(area, _)| (area.first.row, area.first.column));
+    let areas = joined(columns, |area, next| {
+        (area.first.row, area.last.row, area.last.column + 1) == (next.first.row, next.last.row, next.first.column)
+    });
+    areas.into_iter().map(|(area, formula)| (area, formula.text)).collect()
+}
+
+fn joined(areas: Vec<(Area, Formula)>, adjoins: fn(Area, Area) -> bool) -> Vec<(Area, Formula)> {
+    let mut joined: Vec<(Area, Formula)> = Vec::new();
+    for (next, formula) in areas {
+        match joined.last_mut() {
+            Some((area, first)) if adjoins(*area, next) && first.text_at(next.first) == formula.text => {
+                area.last = next.last
+            }
+            _ => joined.push((next, formula)),
+        }
+    }
+    joined
 }
 
 fn blocks(book: &Book<'_>) -> Vec<Block> {
@@ -134,4 +173,29 @@ fn continued(book: &Book<'_>, blocks: &[Block], cell: Place, formula: &str) -> O
         }
     }
     (continued != formula && splices.applied_to(formula).ok()? == continued).then_some(continued)
+}
+
+/// A total such as `E4+E5+E6` takes in no new row, not even one between its terms. Gives it as a `SUM` that does.
+fn summed(book: &Book<'_>, blocks: &[Block], cell: Place, formula: &str) -> Option<String> {
+    let terms = Option::<Vec<_>>::from_iter(formula.trim_start_matches('+').split('+').map(Address::parse))?;
+    let is_above = |term: &Address| term.column == cell.address.column && term.row < cell.address.row;
+    if terms.len() < 2 || !terms.iter().all(is_above) || !terms.is_sorted_by(|one, next| one.row < next.row) {
+        return None;
+    }
+    let mut area = Area { first: terms[0], last: terms[terms.len() - 1] };
+    for block in blocks.iter().filter(|block| block.sheet == cell.sheet) {
+        if block.first == area.last.row + 1 || block.last + 1 == area.first.row {
+            area = area.with_rows(area.first.row.min(block.first), area.last.row.max(block.last));
+        }
+    }
+    let grid = &book.sheets[cell.sheet].grid;
+    let mut has_new_values = false;
+    for (address, _) in grid.cells_in(area).filter(|(address, own)| !own.is_blank() && !terms.contains(address)) {
+        // It passes over an old row on purpose, as a sum of subtotals does.
+        if grid.row(address.row)?.origin != RowOrigin::Inserted {
+            return None;
+        }
+        has_new_values = true;
+    }
+    (has_new_values && !area.has_row(cell.address.row)).then(|| format!("SUM({area})"))
 }
