@@ -331,6 +331,16 @@ fn a_pivot_table_whose_source_stops_short_is_pointed_out() {
 }
 
 #[test]
+fn a_total_that_is_added_at_the_end_is_printed() {
+    let server = Server::start();
+    let names =
+        r#"</sheets><definedNames><definedName name="_xlnm.Print_Area">매출!$A$1:$B$2</definedName></definedNames>"#;
+    let file = with_replaced(&workbook("가|1\n나|2"), "</sheets>", names);
+    edit(&server, &file, &[insert("매출!2", json!([["합계", 3]]))]);
+    assert_has(&part(&server, "xl/workbook.xml"), &["매출!$A$1:$B$3"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

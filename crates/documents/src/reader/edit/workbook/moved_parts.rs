@@ -235,9 +235,12 @@ impl Follower<'_> {
         if is_a_link_outside {
             return Ok(None);
         }
-        if let Some("_xlnm.Print_Area" | "_xlnm._FilterDatabase") = defined_name
-            && let Some(grown) = self.grown_name(text)
-        {
+        let grown = match defined_name {
+            Some("_xlnm.Print_Area") => self.grown_name(text, RowShift::printed_area),
+            Some("_xlnm._FilterDatabase") => self.grown_name(text, RowShift::grown_area),
+            _ => None,
+        };
+        if let Some(grown) = grown {
             return Ok(if grown == text { None } else { Some(grown) });
         }
         let (mut new, relative) = match first_cell {
@@ -267,11 +270,11 @@ impl Follower<'_> {
     }
 
     /// What is printed or filtered takes in new rows at its edge. Nothing is given if some of it is gone.
-    fn grown_name(&self, text: &str) -> Option<String> {
+    fn grown_name(&self, text: &str, grow: fn(&RowShift, Area) -> Option<Area>) -> Option<String> {
         let mut splices = Splices::default();
         for reference in references(text) {
             if self.book.sheets_named(reference.sheet, None) == Sheets::One(self.shift.sheet) {
-                let grown = self.shift.grown_area(reference.area())?;
+                let grown = grow(self.shift, reference.area())?;
                 splices.replace(reference.span.clone(), row_shift::with_rows(&reference, grown));
             }
         }

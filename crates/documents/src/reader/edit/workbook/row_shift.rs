@@ -107,6 +107,16 @@ impl RowShift {
         }
     }
 
+    /// As `grown_area`, but a total that is added below what is printed is printed too.
+    pub fn printed_area(&self, area: Area) -> Option<Area> {
+        match self.movement {
+            Movement::Insert { after, count, .. } if area.last.row == after => {
+                Some(area.with_rows(area.first.row, after + count))
+            }
+            _ => self.grown_area(area),
+        }
+    }
+
     /// The formula with its references moved, or nothing if none moves. `home` is the sheet that it belongs to.
     pub fn formula(
         &self,
