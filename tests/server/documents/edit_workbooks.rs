@@ -341,6 +341,17 @@ fn a_total_that_is_added_at_the_end_is_printed() {
 }
 
 #[test]
+fn the_address_of_a_deleted_link_leaves_the_file() {
+    let server = Server::start();
+    let links = r#"<hyperlinks xmlns:r="r"><hyperlink ref="A2" r:id="a"/><hyperlink ref="A3" r:id="b"/></hyperlinks>"#;
+    let listed = r#"<Relationship Id="a" Type="x/hyperlink" Target="mailto:gone@example.com" TargetMode="External"/>
+        <Relationship Id="b" Type="x/hyperlink" Target="mailto:kept@example.com" TargetMode="External"/></Relationships>"#;
+    edit(&server, &with_replaced(&sales_with(links, &[]), "</Relationships>", listed), &[delete("매출!2")]);
+    let left = part(&server, "xl/worksheets/_rels/sheet1.xml.rels");
+    assert!(left.contains("kept@") && !left.contains("gone@"), "{left}");
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

@@ -48,21 +48,34 @@ pub fn add_relationship(package: &mut Package<'_>, owner: &str, kind: &str, attr
 }
 
 pub fn remove_relationship(package: &mut Package<'_>, owner: &str, id: &str) -> io::Result<()> {
-    remove_entries(package, &relationships_part(owner), "Id", id)
+    remove_relationships(package, owner, &HashSet::from([id.to_owned()]))
+}
+
+pub fn remove_relationships(package: &mut Package<'_>, owner: &str, ids: &HashSet<String>) -> io::Result<()> {
+    let list = relationships_part(owner);
+    if ids.is_empty() || !package.has(&list) {
+        return Ok(());
+    }
+    remove_entries(package, &list, "Id", |id| ids.contains(id))
 }
 
 /// Removes a part with its own relationships. Those that lead to it are the caller's to remove.
 pub fn remove_part(package: &mut Package<'_>, name: &str) -> io::Result<()> {
     package.remove(name);
     package.remove(&relationships_part(name));
-    remove_entries(package, CONTENT_TYPES, "PartName", &format!("/{name}"))
+    remove_entries(package, CONTENT_TYPES, "PartName", |listed| listed.eq_ignore_ascii_case(&format!("/{name}")))
 }
 
-fn remove_entries(package: &mut Package<'_>, list: &str, attribute: &str, value: &str) -> io::Result<()> {
+fn remove_entries(
+    package: &mut Package<'_>,
+    list: &str,
+    attribute: &str,
+    is_removed: impl Fn(&str) -> bool,
+) -> io::Result<()> {
     let xml = package.text(list)?;
     let mut splices = Splices::default();
     for entry in elements(parse_xml(&xml)?.root_element()) {
-        if entry.attribute(attribute).is_some_and(|listed| listed.eq_ignore_ascii_case(value)) {
+        if entry.attribute(attribute).is_some_and(&is_removed) {
             splices.remove(entry.range());
         }
     }

@@ -1,5 +1,8 @@
 //! Deleting rows.
 
+use std::collections::HashSet;
+use std::io;
+
 use onputer_base::text::{abridge, brief_list};
 
 use super::book::{Book, Place};
@@ -9,6 +12,9 @@ use super::styles::StyleChange;
 use super::target::{self, Rows};
 use super::{moved_rows, set};
 use crate::reader::edit::EditFailure;
+use crate::reader::office_parts::remove_relationships;
+use crate::reader::package::parse_xml;
+use crate::reader::source::name;
 use crate::reader::workbook::address::{Address, Area};
 use crate::{EditProblem, Refusal};
 
@@ -22,7 +28,24 @@ pub fn rows(book: &mut Book<'_>, at: &str, edit: usize) -> Result<Vec<String>, E
     refuse_to_cut_a_table(book, sheet, deleted)?;
     keep_texts_of_merges(book, sheet, deleted)?;
     mark_readers(book, sheet, deleted, edit);
-    moved_rows::apply(book, &RowShift { sheet, movement: Movement::Delete { first, last } })
+    let old_links = link_ids(book, sheet)?;
+    let lost_names = moved_rows::apply(book, &RowShift { sheet, movement: Movement::Delete { first, last } })?;
+    // A link's address is kept beside the sheet, and must not travel on with the file once its row is gone.
+    let lost_links = &old_links - &link_ids(book, sheet)?;
+    if let Some(part) = &book.sheets[sheet].part {
+        remove_relationships(&mut book.package, part, &lost_links)?;
+    }
+    Ok(lost_names)
+}
+
+/// The ids of the relationships by which a sheet's cells link to something outside the workbook.
+fn link_ids(book: &Book<'_>, sheet: usize) -> io::Result<HashSet<String>> {
+    let tree = parse_xml(&book.sheets[sheet].frame.xml)?;
+    let mut ids = HashSet::new();
+    for link in tree.descendants().filter(|element| name(*element) == "hyperlink") {
+        ids.extend(link.attributes().find(|attribute| attribute.name() == "id").map(|id| id.value().to_owned()));
+    }
+    Ok(ids)
 }
 
 fn refuse_to_cut_a_table(book: &Book<'_>, sheet: usize, deleted: Area) -> Result<(), EditProblem> {
