@@ -352,6 +352,14 @@ fn the_address_of_a_deleted_link_leaves_the_file() {
 }
 
 #[test]
+fn a_page_header_that_is_too_long_for_excel_is_refused() {
+    let server = Server::start();
+    let file = sales_with("<headerFooter><oddHeader>&amp;C보고</oddHeader></headerFooter>", &[]);
+    let replace = json!({"action": "replace", "old_text": "보고", "new_text": "가".repeat(254)});
+    assert_has(&refusal(&server, &file, &[replace], "invalid_argument"), &["255"]);
+}
+
+#[test]
 fn a_protected_sheet_keeps_its_locked_cells() {
     let server = Server::start();
     let file = sales_with(r#"<sheetProtection sheet="1"/>"#, &[]);

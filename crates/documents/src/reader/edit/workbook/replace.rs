@@ -23,6 +23,8 @@ use crate::reader::workbook::xlsx_annotations::header_text;
 use crate::reader::workbook::xml_stream::{Piece, walk_with_ranges};
 
 const PLACES_SHOWN: usize = 10;
+/// Excel takes no longer page header, counted with its codes.
+const MAX_HEADER_UNITS: usize = 255;
 
 pub struct Replacement<'a> {
     pub old: &'a str,
@@ -134,7 +136,7 @@ fn in_page_headers(
     book: &mut Book<'_>,
     sheet: usize,
     replacement: &Replacement<'_>,
-) -> io::Result<Vec<(String, String)>> {
+) -> Result<Vec<(String, String)>, EditFailure> {
     let xml = book.sheets[sheet].frame.xml.clone();
     let (old, new) = (replacement.old.replace('&', "&&"), replacement.new.replace('&', "&&"));
     let mut splices = Splices::default();
@@ -145,6 +147,10 @@ fn in_page_headers(
         let (before, after) = (header_text(&codes), header_text(&new_codes));
         let is_all_text = codes.matches(&old).count() == before.matches(replacement.old).count();
         if before != after && is_all_text && after == header_text(&before.replace('&', "&&").replace(&old, &new)) {
+            if new_codes.encode_utf16().count() > MAX_HEADER_UNITS.max(codes.encode_utf16().count()) {
+                let message = format!("a page header or footer holds at most {MAX_HEADER_UNITS} characters");
+                return Err(EditProblem::Argument(message).into());
+            }
             splices.set_content(header, &escaped(&with_escapes(&new_codes)));
             changed.push((before, after));
         }
