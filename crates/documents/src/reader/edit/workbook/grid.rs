@@ -215,11 +215,12 @@ impl Grid {
         self.cell_mut(address, 0)
     }
 
-    /// Gives each cell that shares one of these formulas a text of its own.
-    pub fn unshare(&mut self, is_wanted: impl Fn(u32) -> bool) {
+    /// Gives each cell in `area` that shares one of these formulas a text of its own.
+    pub fn unshare(&mut self, area: Area, is_wanted: impl Fn(u32) -> bool) {
         let mut members = Vec::new();
-        for (address, formula) in self.formulas() {
-            if matches!(formula.kind, FormulaKind::Shared { index, .. } if is_wanted(index)) {
+        for (address, cell) in self.cells_in(area) {
+            let kind = cell.formula.as_ref().map(|formula| formula.kind);
+            if matches!(kind, Some(FormulaKind::Shared { index, .. }) if is_wanted(index)) {
                 members.push(address);
             }
         }

@@ -82,7 +82,7 @@ fn follow_in_formulas(book: &mut Book<'_>, sheet: usize, shift: &RowShift) -> Re
         }
     }
     let grid = &mut book.sheets[sheet].grid;
-    grid.unshare(|index| split_formulas.contains(&index));
+    grid.unshare(Area::WHOLE_SHEET, |index| split_formulas.contains(&index));
     for (address, new_row, followed) in moved {
         let cell = grid.listed_cell_mut(address);
         let Some(own) = &mut cell.formula else { continue };

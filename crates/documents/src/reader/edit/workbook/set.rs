@@ -177,10 +177,10 @@ pub fn write(
     let style = book.styles.derive(&mut book.package, style, change)?;
     let grid = &mut book.sheets[place.sheet].grid;
     if let Some(old) = grid.cell(place.address).and_then(|old| old.formula.as_deref())
-        && let FormulaKind::Shared { index, .. } = old.kind
+        && let FormulaKind::Shared { index, area } = old.kind
         && old.formula.origin == place.address
     {
-        grid.unshare(|other| other == index);
+        grid.unshare(area.unwrap_or(Area::WHOLE_SHEET), |other| other == index);
     }
     let empty = Cell::empty(place.address.column, style);
     *grid.cell_mut(place.address, style) = Cell { value, formula, change: Change::Written, ..empty };
