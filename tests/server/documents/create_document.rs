@@ -155,3 +155,10 @@ fn a_replaced_file_comes_back_with_an_undo() {
     server.chat_undo(&written);
     assert_eq!(server.files.bytes("a.docx"), docx(""));
 }
+
+#[test]
+fn a_total_is_not_called_wrong_for_counting_an_amount_that_is_a_text() {
+    let server = Server::start();
+    let content = "|월|손익|\n|-|-|\n|7월|8,000|\n|8월|△1,200|\n|합계|6,800|";
+    assert_eq!(warnings(&server.text("create_document", json!({"path": "a.xlsx", "content": content}))), "");
+}

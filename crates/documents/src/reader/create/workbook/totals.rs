@@ -28,6 +28,8 @@ pub fn add_formulas(rows: &mut [Row], first_number: usize, sheet: &str) -> Vec<S
             let mut amounts = group.clone();
             amounts.extend(subtotals.iter().filter_map(|row: &usize| amount(&rows[*row].cells[column])));
             let range = (group_start < index).then(|| format!("{}:{}", address(group_start), address(index - 1)));
+            // An amount such as `△1,200` is a text here, and the total may be right to count it.
+            let has_unread_amounts = rows[group_start..index].iter().any(|row| is_text_with_digits(&row.cells[column]));
             let cell = &mut rows[index].cells[column];
             let terms = if is_sum(total, &group) {
                 Vec::from_iter(range)
@@ -37,6 +39,7 @@ pub fn add_formulas(rows: &mut [Row], first_number: usize, sheet: &str) -> Vec<S
                 // A rate in a row of totals is seldom a sum.
                 if is_certain
                     && !amounts.is_empty()
+                    && !has_unread_amounts
                     && !cell.text().ends_with('%')
                     && !amounts.iter().any(|amount| amount.is_nan())
                 {
@@ -116,6 +119,10 @@ fn amount(cell: &Cell) -> Option<f64> {
         Some(TypedValue::Date(_) | TypedValue::Time(_)) => Some(f64::NAN),
         _ => None,
     }
+}
+
+fn is_text_with_digits(cell: &Cell) -> bool {
+    cell.typed.is_none() && cell.text().contains(|letter: char| letter.is_ascii_digit())
 }
 
 fn is_sum(total: f64, amounts: &[f64]) -> bool {
