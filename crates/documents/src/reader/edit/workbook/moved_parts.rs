@@ -248,7 +248,7 @@ impl Follower<'_> {
                 let distance = i64::from(self.shift.nearest_row(survivor.row)) - i64::from(survivor.row);
                 (Formula { text: text.to_owned(), origin: old }.text_at(survivor), RelativeRows::FirstCell(distance))
             }
-            None if defined_name.is_some() => (text.to_owned(), RelativeRows::AnyCell),
+            None if defined_name.is_some() => (text.to_owned(), RelativeRows::EachReader),
             None => (text.to_owned(), RelativeRows::OwnCell),
         };
         let user = description(element);

@@ -32,7 +32,7 @@ pub enum RelativeRows {
     /// From its own cell.
     OwnCell,
     /// From each cell that uses it, as in a name. They stay as they are.
-    AnyCell,
+    EachReader,
     /// From the first of many cells, as in a conditional format. One that is deleted moves as that cell does, by this
     /// many rows, since it is right for all the others.
     FirstCell(i64),
@@ -165,7 +165,7 @@ impl RowShift {
             // A running sum such as `A$2:A9` ends in its own row, and spans the table only because that is the last.
             (RelativeRows::OwnCell, (true, false)) => self.area_by_its_rows(area),
             (RelativeRows::OwnCell, _) | (_, (true, true)) => self.area(area),
-            (RelativeRows::AnyCell, _) => Some(area),
+            (RelativeRows::EachReader, _) => Some(area),
             (RelativeRows::FirstCell(distance), _) => self.area(area).or_else(|| {
                 let moved = |row: u32| (i64::from(row) + distance - 1).rem_euclid(MAX_ROW.into()) as u32 + 1;
                 Some(area.with_rows(moved(area.first.row), moved(area.last.row)))
