@@ -196,8 +196,8 @@ fn a_label_names_the_cell_to_its_right_or_else_below_it() {
 fn an_ambiguous_label_is_refused_with_names_for_its_places() {
     let file = Edited::new(docx(&word_table(&[&["Name", "Team"], &["", ""]])));
     let message = file.refuses(set("Name", "x"), "ambiguous_target");
-    assert_has(&message, &["\"Name#1\" (line 1, column 2, now Team)", "\"Name#2\" (line 2, column 1, empty)"]);
-    file.edit(json!([set("Name#2", "x")]));
+    assert_has(&message, &["\"line 1 column 2\" (now Team), \"line 2 column 1\" (empty)"]);
+    file.edit(json!([set("line 2 column 1", "x")]));
     assert_eq!(file.lines(), ["| Name | Team |", "| x | |"]);
 }
 
@@ -206,7 +206,7 @@ fn the_cells_of_a_nested_table_are_chosen_by_number() {
     let outer = format!("<w:tbl><w:tr><w:tc>{}<w:p/></w:tc></w:tr></w:tbl>", word_table(&[&["", ""]]));
     let file = Edited::new(docx(&outer));
     file.refuses(set("line 1 column 1", "x"), "ambiguous_target");
-    file.edit(json!([set("line 1 column 1#2", "x")]));
+    file.edit(json!([set("cell 2", "x")]));
     assert_eq!(file.lines(), ["| <table><tr><td><td>x</table> |"]);
 }
 
@@ -227,6 +227,15 @@ fn a_filled_click_here_field_leaves_the_style_of_its_prompt() {
         assert_has(&xml, &["dirty=\"1\"", "</hp:ctrl><hp:t>홍<hp:tab "]);
         assert!(!xml.contains("linesegarray"));
     }
+}
+
+#[test]
+fn a_prompt_names_its_own_field_and_not_the_next_cell() {
+    let cell = |prompt| format!("<w:tc>{}</w:tc>", control("<w:placeholder/><w:showingPlcHdr/>", &word_run(prompt)));
+    let file = Edited::new(docx(&format!("<w:tbl><w:tr>{}</w:tr></w:tbl>", ["Name", "Day", "Day"].map(cell).concat())));
+    assert_has(&file.refuses(set("Day", "x"), "ambiguous_target"), &["\"field 2\"", "\"field 3\""]);
+    file.edit(json!([set("Name", "a"), set("field 2", "b"), set("field 3", "c")]));
+    assert_eq!(file.lines(), ["| [field: a] | [field: b] | [field: c] |"]);
 }
 
 #[test]
@@ -307,6 +316,17 @@ fn hancom_rows_keep_their_addresses_merges_and_heights() {
         &file.hangul_xml(),
         &[r#"rowCnt="3"><hp:sz height="300"/>"#, &hangul_position(0, 0, 2), &hangul_position(1, 2, 1)],
     );
+}
+
+#[test]
+fn a_caption_does_not_go_unasked_with_its_table() {
+    let caption = format!("<hp:caption>{}</hp:caption><hp:tr>", hangul_paragraph("<hp:t>표 1</hp:t>"));
+    let table = hangul_table(&[&[(0, 1, "가")]]).replace("<hp:tr>", &caption);
+    let equation = hangul_paragraph("<hp:equation><hp:script>x</hp:script></hp:equation>");
+    let file = Edited::new(hwpx(&(table + &equation)));
+    assert_has(&file.refuses(delete("2"), "unsafe_edit"), &["caption on line 1"]);
+    file.edit(json!([delete("1-3")]));
+    assert_eq!(file.lines(), [""; 0]);
 }
 
 #[test]

@@ -87,7 +87,9 @@ pub fn content_control(part: &Part<'_>, control: Node<'_, '_>) -> Option<Field> 
     let names = [value(properties, &["alias"]), value(properties, &["tag"])];
     let field_name = names.into_iter().flatten().find(|name| !name.is_empty() && !name.starts_with("goog_rdk"));
     let shows_prompt = switch(properties, "showingPlcHdr").unwrap_or_default();
-    let is_field = field_name.is_some() || shows_prompt || has_any(&["text", "date", "dropDownList", "comboBox"]);
+    // One that has a placeholder stays a field when it has been filled in.
+    let is_field =
+        field_name.is_some() || shows_prompt || has_any(&["placeholder", "text", "date", "dropDownList", "comboBox"]);
     is_field.then(|| Field {
         name: field_name.unwrap_or_default().to_owned(),
         shows_prompt,

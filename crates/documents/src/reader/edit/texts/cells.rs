@@ -20,8 +20,11 @@ pub fn set_cell(editor: &mut Editor<'_, '_>, cell: usize, value: &str) -> Outcom
 
 /// `units` are those in `container`. The lines of the value go to the paragraphs that have text, in order.
 pub fn set_paragraphs(editor: &mut Editor<'_, '_>, container: Node<'_>, units: Range<usize>, value: &str) -> Outcome {
-    let Some(first) = descendant(container, "p").filter(|_| descendant(container, "tbl").is_none()) else {
+    if descendant(container, "tbl").is_some() {
         return argument("that holds a table; name one of its cells by a label, or use replace");
+    }
+    let Some(first) = descendant(container, "p") else {
+        return argument("that cell has no paragraph to write in; ask the user to fill it in");
     };
     editor.prepare(container)?;
     editor.claim(container);

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::editor::{Editor, numbers};
+use super::hancom::CONTROLS;
 use super::lines::Meaning;
 use super::markup::{Node, ancestor, is_within};
 use super::{Outcome, argument, not_safe, rows, slides};
-use crate::reader::source::name;
+use crate::reader::source::{elements, name};
 use crate::reader::traced_text::is_line_break;
+
+/// Elements whose text cannot be changed, but which can go as a whole.
+const TEXT_OBJECTS: [&str; 6] = ["oMathPara", "oMath", "fld", "equation", "dutmal", "compose"];
 
 pub fn delete(editor: &mut Editor<'_, '_>, at: &str) -> Outcome {
     match at.trim().to_lowercase().strip_prefix("slide").map(|rest| numbers(rest.trim_start_matches('s'))) {
@@ -95,7 +99,7 @@ pub fn remove_units(editor: &mut Editor<'_, '_>, units: &[usize]) -> Outcome<Has
         units.retain(|unit| {
             let own = &editor.outline.units[*unit];
             let is_inside = own.within.unit.is_some_and(|around| gone.contains(&around))
-                || editor.is_replaced(&editor.draft, editor.node(own.place));
+                || editor.is_removed(editor.node(own.place));
             gone.extend(is_inside.then_some(*unit));
             !is_inside
         });
@@ -104,11 +108,42 @@ pub fn remove_units(editor: &mut Editor<'_, '_>, units: &[usize]) -> Outcome<Has
         }
     }
     for &unit in units.iter().filter(|unit| !gone.contains(unit)) {
-        for &piece in &editor.outline.units[unit].pieces {
-            editor.replace_in_piece(piece, 0..editor.outline.pieces[piece].text.len(), "");
-        }
+        erase_text(editor, unit)?;
     }
     Ok(gone)
+}
+
+fn erase_text(editor: &mut Editor<'_, '_>, unit: usize) -> Outcome {
+    let paragraph = editor.unit_node(unit);
+    // Hancom's click-here fields would go on showing their prompts.
+    let is_own_field = |marks: &Vec<Node<'_>>| {
+        marks[0].attribute("type") == Some("CLICK_HERE")
+            && marks.iter().all(|mark| ancestor(*mark, "p") == Some(paragraph))
+    };
+    let fields = Vec::from_iter(editor.markup.ties(paragraph).into_iter().filter(is_own_field).flatten());
+    for mark in &fields {
+        editor.remove(mark.parent().filter(|control| elements(*control).count() == 1).unwrap_or(*mark));
+    }
+    let mut last_object = None;
+    for &index in &editor.outline.units[unit].pieces {
+        let piece = &editor.outline.pieces[index];
+        let inside = editor.node(piece.place).ancestors().take_while(|around| *around != paragraph);
+        match inside.filter(|around| TEXT_OBJECTS.contains(&name(*around)) || CONTROLS.contains(&name(*around))).last()
+        {
+            Some(object) if last_object == Some(object) => {}
+            Some(object) => {
+                editor.prepare(object)?;
+                editor.markup.check_removal(object)?;
+                editor.remove(object);
+                last_object = Some(object);
+            }
+            None if piece.field.is_some_and(|field| fields.contains(&editor.form_field(field).node)) => {
+                editor.rewrite_all(index..index + 1, "")?;
+            }
+            None => editor.replace_in_piece(index, 0..piece.text.len(), ""),
+        }
+    }
+    Ok(())
 }
 
 fn remove_from_part<'a>(editor: &mut Editor<'a, '_>, units: &[usize], gone: &mut HashSet<usize>) -> Outcome {
@@ -161,6 +196,7 @@ fn remove_from_part<'a>(editor: &mut Editor<'a, '_>, units: &[usize], gone: &mut
             markup.check_change(editor.node(editor.outline.pieces[*piece].place))?;
         }
     }
+    check_nothing_else_goes(editor, &removed, &inside)?;
     gone.extend(inside);
 
     let mut rows = BTreeMap::<usize, Vec<Node<'_>>>::new();
@@ -185,6 +221,22 @@ fn remove_from_part<'a>(editor: &mut Editor<'a, '_>, units: &[usize], gone: &mut
         lost.extend(rows::delete_rows(editor, rows)?);
     }
     markup.remove_attachments(editor, &lost);
+    Ok(())
+}
+
+/// A table's caption is in the table, and has a line of its own.
+fn check_nothing_else_goes(editor: &Editor<'_, '_>, removed: &[Node<'_>], units: &HashSet<usize>) -> Outcome {
+    for table in removed.iter().filter(|node| name(**node) == "tbl") {
+        let holds = editor.holds(*table);
+        let mut others =
+            editor.outline.units.iter().enumerate().filter(|(unit, own)| holds(own.place) && !units.contains(unit));
+        if let Some(lines) = others.find_map(|(unit, _)| editor.lines.extent(unit)) {
+            return not_safe(format!(
+                "the table's caption on line {} would go with its last row; delete that line too",
+                lines.start + 1
+            ));
+        }
+    }
     Ok(())
 }
 
@@ -214,7 +266,7 @@ fn outermost<'a>(
         *node = table_of(*node).filter(|table| row_counts.contains_key(table)).unwrap_or(*node);
     }
     nodes.sort_by_key(|node| node.range().start);
-    nodes.dedup();
+    nodes.dedup_by(|later, first| first.range().contains(&later.range().start));
     (nodes, inside)
 }
 

@@ -116,10 +116,13 @@ impl<'a, 'p> Editor<'a, 'p> {
     pub fn owner(&self, line: usize) -> Outcome<usize> {
         let Some(unit) = self.lines.owner(line, self.outline) else {
             let text = first_words(&self.lines.text[self.lines.range(line)]);
-            return not_found(format!("line {} is not a paragraph or a row that can be edited: {text}", line + 1));
+            return not_found(format!(
+                "line {} is a marker, or part of a chart or a comment, and cannot be edited: {text}",
+                line + 1
+            ));
         };
         match self.outline.units[unit].within.object {
-            Some(kind) => not_safe(format!("line {} is part of a {kind}; ask the user to change it", line + 1)),
+            Some(kind) => not_safe(format!("line {} is part of the {kind}; ask the user to change it", line + 1)),
             None => Ok(unit),
         }
     }
@@ -154,9 +157,9 @@ impl<'a, 'p> Editor<'a, 'p> {
         move |place| range.contains(&place.bytes.start) && *place.part == *part
     }
 
-    /// Whether a draft takes a node away.
-    pub fn is_replaced(&self, draft: &Draft<'_>, node: Node<'_>) -> bool {
-        let mut intents = draft.intents.get(self.part_of(node)).into_iter().flatten();
+    /// Whether this edit has taken a node away.
+    pub fn is_removed(&self, node: Node<'_>) -> bool {
+        let mut intents = self.draft.intents.get(self.part_of(node)).into_iter().flatten();
         intents.any(|(range, _)| range.contains(&node.range().start))
     }
 
@@ -242,7 +245,7 @@ impl<'a, 'p> Editor<'a, 'p> {
         let node = self.node(piece.place);
         let quote = first_words(piece.text);
         if let Some(kind) = piece.within.object {
-            return not_safe(format!("\"{quote}\" is part of a {kind}; ask the user to change it"));
+            return not_safe(format!("\"{quote}\" is part of the {kind}; ask the user to change it"));
         }
         let Some(holder) = self.markup.text_holder(node) else {
             return not_safe(format!("\"{quote}\" is not typed text, so it cannot be changed"));

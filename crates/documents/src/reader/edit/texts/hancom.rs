@@ -25,7 +25,7 @@ const PREVIEW_TEXT: &str = "Preview/PrvText.txt";
 const PREVIEW_PICTURE: &str = "Preview/PrvImage.png";
 /// About as much as Hancom puts in the preview.
 const PREVIEW_CHARS: usize = 1000;
-const CONTROLS: [&str; 6] = ["btn", "checkBtn", "radioBtn", "comboBox", "listBox", "edit"];
+pub const CONTROLS: [&str; 6] = ["btn", "checkBtn", "radioBtn", "comboBox", "listBox", "edit"];
 
 pub struct Hancom;
 

@@ -80,8 +80,8 @@ pub fn insert_rows(editor: &mut Editor<'_, '_>, line: usize, rows: &[Vec<String>
     for (values, row) in rows.iter().zip(at..) {
         let mut cells = String::new();
         for (cell, value) in models.iter().zip(values_by_cell(&models, values, spans_new_rows)?) {
-            let Some(paragraph) = descendant(cell.node, "p") else {
-                return not_safe("a cell of that row has no paragraph");
+            let Some(paragraph) = descendant(cell.node, "p").or(descendant(grid.table, "p")) else {
+                return not_safe("the table has no paragraph whose formatting new cells could take");
             };
             let paragraphs = String::from_iter(value.split('\n').map(|text| markup.paragraph_xml(paragraph, text)));
             cells +=

@@ -14,7 +14,7 @@ use crate::reader::source::name;
 use crate::reader::workbook::address::column_name;
 use crate::reader::writer::clean;
 
-const MAX_LISTED: usize = 12;
+const MAX_LISTED: usize = 20;
 /// Finding the neighbours of a label takes a pass over all cells, and a table may have one word in every row.
 const MAX_CANDIDATES: usize = 1000;
 /// A cell with more text than this is no label.
@@ -27,36 +27,19 @@ enum Target {
 }
 
 pub fn set(editor: &mut Editor<'_, '_>, at: &str, value: &str) -> Outcome {
-    let mut targets = candidates(editor, at)?;
-    let mut label = at;
-    if targets.is_empty()
-        && let Some((before, Ok(number))) =
-            at.rsplit_once('#').map(|(before, number)| (before, number.parse::<usize>()))
-    {
-        label = before.trim_end();
-        targets = candidates(editor, label)?;
-        // Which one has this number depends on the others.
-        for target in &targets {
-            editor.draft.is_stale |= editor.is_replaced(editor.batch, node_of(editor, *target));
-        }
-        match targets.get(number.wrapping_sub(1)) {
-            Some(chosen) => targets = vec![*chosen],
-            None if !targets.is_empty() => return ambiguous(editor, label, &targets),
-            None => {}
-        }
-    }
+    let targets = candidates(editor, at)?;
     match targets[..] {
-        [] => nothing_named(editor, label),
+        [] => nothing_named(editor, at),
         [Target::Field(field)] => editor.fill(editor.form_field(field), value),
         [Target::Cell(cell)] => cells::set_cell(editor, cell, value),
-        _ => ambiguous(editor, label, &targets),
+        _ => ambiguous(editor, &targets),
     }
 }
 
 /// A label without the spaces that spread it over its cell, and without the signs around it.
 fn key(text: &str) -> String {
     let text = clean(text).to_lowercase();
-    let letters = String::from_iter(text.chars().filter(|character| character.is_alphanumeric() || *character == '#'));
+    let letters = String::from_iter(text.chars().filter(|character| character.is_alphanumeric()));
     if letters.is_empty() { text.trim().to_owned() } else { letters }
 }
 
@@ -68,10 +51,8 @@ fn candidates(editor: &mut Editor<'_, '_>, at: &str) -> Outcome<Vec<Target>> {
         Vec::from_iter((0..outline.fields.len()).filter(|field| is_named(*field)).map(Target::Field))
     };
     let mut found = fields(&|field| clean(&outline.fields[field].field.name).trim() == clean(at));
-    if found.is_empty()
-        && let Some(cell) = cell_at(editor, at)?
-    {
-        found = vec![Target::Cell(cell)];
+    if found.is_empty() {
+        found.extend(cell_at(editor, at)?.map(Target::Cell).or_else(|| numbered(editor, at)));
     }
     if found.is_empty() && !wanted.is_empty() {
         editor.draft.is_stale |=
@@ -79,9 +60,11 @@ fn candidates(editor: &mut Editor<'_, '_>, at: &str) -> Outcome<Vec<Target>> {
         found = fields(&|field| key(&outline.fields[field].field.name) == wanted);
         found.extend(beside_labels(editor, &wanted, |label| label));
         if found.is_empty() {
+            // A field is also known by its prompt, and a check box by its caption.
             found = fields(&|field| {
-                outline.fields[field].field.shows_prompt
-                    && key(&outline.text(outline.fields[field].pieces.clone())) == wanted
+                let text = outline.text(outline.fields[field].pieces.clone());
+                (outline.fields[field].field.shows_prompt || text.starts_with(['☐', '☑', '○', '◉']))
+                    && key(&text) == wanted
             });
         }
         if found.is_empty() {
@@ -95,6 +78,20 @@ fn candidates(editor: &mut Editor<'_, '_>, at: &str) -> Outcome<Vec<Target>> {
             && editor.markup.shared_value_key(node_of(editor, *target)).is_none_or(|key| shared.insert(key))
     });
     Ok(targets)
+}
+
+/// What `field 7` or `cell 7` names. They are counted through the whole document, so that filling one in does not change
+/// the number of another.
+fn numbered(editor: &mut Editor<'_, '_>, at: &str) -> Option<Target> {
+    let (kind, number) = at.split_once(' ')?;
+    let index = number.parse::<usize>().ok()?.checked_sub(1)?;
+    let target = match kind {
+        "field" if index < editor.outline.fields.len() => Target::Field(index),
+        "cell" if index < editor.outline.cells.len() => Target::Cell(index),
+        _ => return None,
+    };
+    editor.draft.is_stale |= !editor.batch.moves.is_empty() || editor.batch.has_unknown_moves;
+    Some(target)
 }
 
 /// A quick test that spares most texts the making of their keys.
@@ -136,9 +133,7 @@ fn innermost(editor: &Editor<'_, '_>, target: Target) -> Vec<Target> {
 /// The cell that `line 5 column 2` names. Columns are counted as `read_file` shows them, by number or by letter.
 fn cell_at(editor: &mut Editor<'_, '_>, at: &str) -> Outcome<Option<usize>> {
     let lowered = at.to_lowercase();
-    let Some((line, column)) =
-        lowered.strip_prefix("line").filter(|rest| !rest.contains('#')).and_then(|rest| rest.split_once("column"))
-    else {
+    let Some((line, column)) = lowered.strip_prefix("line").and_then(|rest| rest.split_once("column")) else {
         return Ok(None);
     };
     let line = editor.lines_named(line.trim().trim_end_matches(','))?.start;
@@ -163,6 +158,13 @@ fn beside_labels<'a>(editor: &mut Editor<'a, '_>, wanted: &str, part: impl Fn(&s
     let mut grids = HashMap::<Node<'a>, Grid<'a>>::new();
     let mut found = Vec::new();
     for cell in outline.cells.iter().filter(|cell| cell.pieces.len() < MAX_LABEL_BYTES) {
+        // The text of a field is its prompt or its value, and says nothing of the next cell.
+        let mut pieces = outline.pieces[cell.pieces.clone()].iter();
+        if pieces.any(|piece| {
+            piece.field.is_some_and(|field| cell.fields.contains(&field) && outline.fields[field].place != cell.place)
+        }) {
+            continue;
+        }
         let text = outline.text(cell.pieces.clone());
         if !could_be(&text, wanted) || key(part(&text)) != wanted {
             continue;
@@ -217,29 +219,31 @@ fn node_of<'a>(editor: &Editor<'a, '_>, target: Target) -> Node<'a> {
     })
 }
 
-fn ambiguous(editor: &Editor<'_, '_>, label: &str, targets: &[Target]) -> Outcome {
-    let outline = editor.outline;
-    let mut listed = Vec::new();
-    for (target, number) in targets.iter().take(MAX_LISTED).zip(1..) {
-        let (unit, pieces, what) = match *target {
-            Target::Field(field) => (outline.fields[field].unit, &outline.fields[field].pieces, "a field".to_owned()),
-            Target::Cell(cell) => {
-                let cell = &outline.cells[cell];
-                let nested = if outline.units[cell.row].within.is_in_cell { " of a nested table" } else { "" };
-                (Some(cell.row), &cell.pieces, format!("column {}{nested}", cell.column + 1))
-            }
-        };
-        let mut around = std::iter::successors(unit, |unit| outline.units[*unit].within.unit);
-        let line = around
-            .find_map(|unit| editor.lines.extent(unit))
-            .map_or(String::new(), |lines| format!("line {}, ", lines.start + 1));
-        let text = first_words(clean(&outline.text(pieces.clone())).trim());
-        let now = if text.is_empty() { "empty".to_owned() } else { format!("now {text}") };
-        listed.push(format!("\"{label}#{number}\" ({line}{what}, {now})"));
-    }
+fn ambiguous(editor: &Editor<'_, '_>, targets: &[Target]) -> Outcome {
+    let listed = Vec::from_iter(targets.iter().take(MAX_LISTED).map(|target| described(editor, *target)));
     let more = if targets.len() > MAX_LISTED { ", ..." } else { "" };
     let message = format!("that names {} places; pass one as `at`: {}{more}", targets.len(), listed.join(", "));
     Err(EditProblem::AmbiguousTarget(message).into())
+}
+
+/// A name that only this target has, where it is, and what it holds.
+fn described(editor: &Editor<'_, '_>, target: Target) -> String {
+    let outline = editor.outline;
+    let (unit, pieces) = match target {
+        Target::Field(field) => (outline.fields[field].unit, &outline.fields[field].pieces),
+        Target::Cell(cell) => (Some(outline.cells[cell].row), &outline.cells[cell].pieces),
+    };
+    let mut around = std::iter::successors(unit, |unit| outline.units[*unit].within.unit);
+    let line = around.find_map(|unit| editor.lines.extent(unit)).map_or(0, |lines| lines.start) + 1;
+    let text = first_words(clean(&outline.text(pieces.clone())).trim());
+    let now = if text.is_empty() { "empty".to_owned() } else { format!("now {text}") };
+    match target {
+        Target::Field(field) => format!("\"field {}\" (line {line}, {now})", field + 1),
+        Target::Cell(cell) if outline.units[outline.cells[cell].row].within.is_in_cell => {
+            format!("\"cell {}\" (line {line}, {now})", cell + 1)
+        }
+        Target::Cell(cell) => format!("\"line {line} column {}\" ({now})", outline.cells[cell].column + 1),
+    }
 }
 
 fn nothing_named(editor: &Editor<'_, '_>, at: &str) -> Outcome {
