@@ -81,7 +81,9 @@ fn drawn_by(code: &str) -> Option<Inline> {
 pub fn content_control(part: &Part<'_>, control: Node<'_, '_>) -> Option<Field> {
     let properties = child(control, &["sdtPr"])?;
     let has_any = |kinds: &[&str]| elements(properties).any(|node| kinds.contains(&name(node)));
-    if has_any(&["docPartObj", "docPartList", "citation", "bibliography", "group", "picture", "repeatingSection"]) {
+    if has_any(&["docPartObj", "docPartList", "citation", "bibliography", "group", "picture"])
+        || has_any(&["repeatingSection", "repeatingSectionItem"])
+    {
         return None;
     }
     let names = [value(properties, &["alias"]), value(properties, &["tag"])];
