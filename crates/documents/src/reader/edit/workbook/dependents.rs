@@ -27,7 +27,9 @@ impl FormulaNode {
         expansion.reads_anything |= is_data_table;
         // A formula that spills may need more cells than it has.
         expansion.is_unchecked |= is_data_table || !output.is_one_cell() || formula.metadata.is_some();
-        Some(Self { place, output, is_array: matches!(formula.kind, FormulaKind::Array(_)), expansion })
+        let is_array = matches!(formula.kind, FormulaKind::Array(_));
+        expansion.is_unchecked |= is_array && expansion.is_unchecked_with_arrays;
+        Some(Self { place, output, is_array, expansion })
     }
 }
 

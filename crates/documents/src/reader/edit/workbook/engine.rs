@@ -124,12 +124,18 @@ fn outcome(value: FormulaValue) -> Option<Outcome> {
         FormulaValue::Number(number) if number == 0.0 || (number.is_finite() && number.abs() >= SMALLEST_TRUSTED) => {
             Some(Outcome::Number(number))
         }
-        FormulaValue::Text(text) => Some(Outcome::Text(text)),
+        FormulaValue::Text(text) if !has_too_many_digits(&text) => Some(Outcome::Text(text)),
         FormulaValue::Boolean(is_true) => Some(Outcome::Bool(is_true)),
         FormulaValue::Error { ei: error @ (Error::DIV | Error::NA), .. } => Some(Outcome::Error(error.to_string())),
         FormulaValue::Error { ei: Error::CIRC, .. } => Some(Outcome::Circular),
         _ => None,
     }
+}
+
+/// A number that is joined to a text keeps 17 digits in the engine, and 15 in Excel.
+fn has_too_many_digits(text: &str) -> bool {
+    let mut numerals = text.split(|character: char| !character.is_ascii_digit() && character != '.');
+    numerals.any(|numeral| numeral.replace('.', "").len() > 15)
 }
 
 /// Checks that Excel would accept a formula, since it calls a file damaged that has one which it would not.

@@ -27,6 +27,10 @@ pub struct Expansion {
     pub has_subtotal: bool,
     /// Whether it reads cells near those that it names, as OFFSET does.
     reads_nearby: bool,
+    has_arrays: bool,
+    pub is_unchecked_with_arrays: bool,
+    counts_cells: bool,
+    may_match_blanks: bool,
     names_met: usize,
 }
 
@@ -37,6 +41,11 @@ impl Expansion {
         if expansion.reads_nearby {
             expansion.precedents.iter_mut().for_each(|cells| cells.area = Area::WHOLE_SHEET);
         }
+        // Of a whole column, the engine counts only the blank cells above the sheet's last row.
+        let has_whole_column = expansion.precedents.iter().any(|cells| cells.area.height() == MAX_ROW);
+        expansion.is_unchecked |= has_whole_column && expansion.counts_cells && expansion.may_match_blanks;
+        let has_arrays = expansion.has_arrays || expansion.text.contains('{');
+        expansion.is_unchecked |= has_arrays && expansion.is_unchecked_with_arrays;
         expansion
     }
 
@@ -74,7 +83,10 @@ impl Expansion {
                 }
                 TokenKind::Table { name, selector } => self.add_table(book, cell, name, selector),
                 TokenKind::Error(error) => self.text += error,
-                TokenKind::Text(_) => self.text += &formula[span],
+                TokenKind::Text(text) => {
+                    self.may_match_blanks |= matches!(text, "" | "=") || text.starts_with("<>");
+                    self.text += &formula[span];
+                }
                 TokenKind::RangeOperator => {
                     self.text.push(':');
                     (self.reads_nearby, self.is_unchecked) = (true, true);
@@ -85,7 +97,11 @@ impl Expansion {
     }
 
     fn add_function(&mut self, book: &Book<'_>, cell: Place, function: &Function) {
-        self.text += function.name();
+        self.text += function.name_for_engine();
+        self.has_arrays |= function.name() == "SUMPRODUCT";
+        self.is_unchecked_with_arrays |= !function.is_checked_with_arrays();
+        self.counts_cells |= matches!(function.name(), "COUNTIF" | "COUNTIFS" | "COUNTBLANK");
+        self.may_match_blanks |= function.name() == "COUNTBLANK";
         self.is_unchecked |= !function.is_checked(book.date_system == DateSystem::Date1900);
         self.is_volatile |= function.is_volatile();
         self.is_positional |= function.is_positional();

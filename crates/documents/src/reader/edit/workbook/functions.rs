@@ -10,6 +10,8 @@ const CHECKED: &str = "ABS AND AVERAGE AVERAGEIF AVERAGEIFS CEILING CHOOSE COLUM
     SUMIFS SUMPRODUCT TRIM TRUE TRUNC UPPER VLOOKUP";
 /// These are checked too, but only where days are counted from 1900.
 const CHECKED_DATES: &str = "DATE DAY DAYS EDATE EOMONTH MONTH WEEKDAY YEAR";
+/// Given an array for one of their values, the others may silently take its first.
+const CHECKED_WITH_ARRAYS: &str = "SUM SUMPRODUCT IF MAX MIN AVERAGE MONTH YEAR";
 /// Their results change with no cell changing.
 const VOLATILE: &str = "NOW TODAY RAND RANDBETWEEN RANDARRAY INFO";
 /// Their results depend on which row a cell is in.
@@ -42,6 +44,15 @@ impl Function {
 
     pub fn is_checked(&self, counts_from_1900: bool) -> bool {
         self.is_in(CHECKED) || (counts_from_1900 && self.is_in(CHECKED_DATES))
+    }
+
+    pub fn is_checked_with_arrays(&self) -> bool {
+        self.is_in(CHECKED_WITH_ARRAYS)
+    }
+
+    /// The engine's INT takes 4.35*100 for less than 435. Excel first rounds to 15 digits, as this other function does.
+    pub fn name_for_engine(&self) -> &str {
+        if self.0 == "INT" { "FLOOR.MATH" } else { &self.0 }
     }
 
     pub fn is_volatile(&self) -> bool {
