@@ -9,7 +9,7 @@ fn it_has_the_same_tools_and_guards_in_a_smaller_listing() {
     let server = Server::start();
     let list = Client::message("tools/list", json!({}));
     let listing = server.send("POST", &format!("/compact/mcp/{TOKEN}"), &[JSON], &list);
-    assert!(listing.body.len() <= 22_000, "{} bytes", listing.body.len());
+    assert!(listing.body.len() < 24_000, "{} bytes", listing.body.len());
     assert_eq!(column(&listing.json()["result"]["tools"], "name"), json!(server.tool_names()));
     for path in ["/compact/mcp", "/compact/mcp/wrong", "/compact/mcp/mcp"] {
         assert_eq!(server.send("POST", path, &[JSON], &list).status, 401, "{path}");

@@ -115,7 +115,16 @@ impl Entry {
     pub fn schema_in(&self, format: Format) -> Arc<Map<String, Value>> {
         match format {
             Format::Json => self.signature.schema().into(),
-            Format::Compact => crate::tool::schema::for_models(&self.signature.schema()).into(),
+            Format::Compact => {
+                let mut schema = crate::tool::schema::for_models(&self.signature.schema());
+                // A read may safely run twice, so a model is not offered the key against that.
+                if let (true, Some(Value::Object(properties))) =
+                    (self.profile.hints.is_read_only, schema.get_mut("properties"))
+                {
+                    properties.shift_remove("idempotency_key");
+                }
+                schema.into()
+            }
         }
     }
 
