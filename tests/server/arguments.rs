@@ -7,7 +7,7 @@ fn the_listing_is_small_flat_and_honest() {
     let server = Server::start();
     let tools = server.rpc("tools/list", json!({}))["result"]["tools"].take();
     let listing = tools.to_string();
-    assert!(listing.len() <= 28_000, "{} bytes", listing.len());
+    assert!(listing.len() <= 31_000, "{} bytes", listing.len());
     for forbidden in ["$ref", "oneOf", "anyOf", "allOf", r#""type":["#, "uint", r#""format":"int"#] {
         assert!(!listing.contains(forbidden), "{forbidden}");
     }
@@ -187,6 +187,8 @@ fn settings_hide_and_refuse_tools() {
             "apply_patch",
             "write_file",
             "edit_file",
+            "edit_document",
+            "create_document",
             "manage_files",
             "undo_changes",
             "run_command",

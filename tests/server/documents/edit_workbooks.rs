@@ -179,6 +179,10 @@ fn a_chart_follows_and_shows_the_new_values() {
     edit(&server, &file, &[insert("매출!2", json!([["감", 1, 7]]))]);
     assert_has(&part(&server, "xl/chart.xml"), &["$D$2:$D$4", r#"<ptCount val="3"/>"#, r#"<pt idx="1"><v>7</v>"#]);
     assert_has(&edit(&server, &file, &[insert("매출!3", json!([["감", 1, 7]]))]), &["outside a chart on 매출"]);
+    let reply = edit(&server, &file, &[insert("매출!2:3", json!([["감", 1, 7]]))]);
+    assert_has(&reply, &["calculated 매출!D5: 800 → 807"]);
+    assert_eq!(warnings(&reply), "");
+    assert_has(&part(&server, "xl/chart.xml"), &["$D$2:$D$4"]);
     assert_has(&refusal(&server, &file, &[delete("매출!2:3")], "unsafe_edit"), &["a chart reads"]);
 }
 
@@ -466,4 +470,18 @@ fn a_file_that_has_changed_or_is_open_is_refused() {
 fn an_older_format_is_refused_with_the_one_to_save_as() {
     let server = Server::start();
     assert_has(&refusal(&server, &xls("가"), &[set("B2", 9)], "unsupported_format"), &["save it as XLSX"]);
+}
+
+#[test]
+fn a_formula_that_reads_a_macros_result_is_left_to_excel() {
+    let server = Server::start();
+    let reply = edit(&server, &workbook("=환율()→1300|2|=A1*B1→2600"), &[set("B1", 3)]);
+    assert_has(&warnings(&reply), &["Not calculated here", "매출!C1"]);
+}
+
+#[test]
+fn empty_rows_at_the_end_of_a_sheet_make_way() {
+    let server = Server::start();
+    let file = with_replaced(&workbook("1"), "</sheetData>", r#"<row r="1048576" ht="12"/></sheetData>"#);
+    assert_has(&edit(&server, &file, &[insert("매출!1", json!([[2]]))]), &["inserted 매출!2: A 2"]);
 }

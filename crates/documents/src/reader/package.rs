@@ -171,6 +171,11 @@ impl<'a> Package<'a> {
             let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
             match self.changes.get(&folded(&name)) {
                 None => zip.raw_copy_file(entry)?,
+                Some(PartChange::Written { bytes, .. })
+                    if entry.size() == bytes.len() as u64 && self.is_stored_as(index, bytes)? =>
+                {
+                    zip.raw_copy_file(entry)?;
+                }
                 Some(PartChange::Written { bytes, .. }) => add_entry(&mut zip, &name, bytes)?,
                 Some(PartChange::Removed) => {}
             }
@@ -183,6 +188,12 @@ impl<'a> Package<'a> {
             }
         }
         Ok(zip.finish()?.into_inner())
+    }
+
+    fn is_stored_as(&self, index: usize, bytes: &[u8]) -> io::Result<bool> {
+        let mut stored = Vec::new();
+        self.archive.clone().by_index(index)?.read_to_end(&mut stored)?;
+        Ok(stored == bytes)
     }
 }
 

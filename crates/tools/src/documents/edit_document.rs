@@ -38,7 +38,7 @@ pub struct EditDocument {
 struct Step {
     action: Action,
     /// set: Sheet!B2, a field's name, or the label beside a cell. insert (after it), delete: rows Sheet!5:7, read_file's
-    /// lines 5-7, or "slide 3".
+    /// lines 5-7, or "slide 3". Inserting after a whole list, Sheet!4:25, also extends its totals and charts.
     #[schemars(length(min = 1, max = 1000))]
     at: Option<CellText>,
     #[schemars(length(min = 1))]
@@ -50,7 +50,7 @@ struct Step {
     value: Option<CellText>,
     #[schemars(length(min = 1))]
     formula: Option<String>,
-    /// Values from a table's first column, or column A. "" takes the formula above.
+    /// Values from the first column on. In a sheet, "" takes the formula above.
     #[schemars(length(max = 10_000))]
     rows: Option<Vec<Vec<CellText>>>,
     /// A paragraph for each line.

@@ -41,9 +41,8 @@ impl Expansion {
         if expansion.reads_nearby {
             expansion.precedents.iter_mut().for_each(|cells| cells.area = Area::WHOLE_SHEET);
         }
-        // Of a whole column, the engine counts only the blank cells above the sheet's last row.
-        let has_whole_column = expansion.precedents.iter().any(|cells| cells.area.height() == MAX_ROW);
-        expansion.is_unchecked |= has_whole_column && expansion.counts_cells && expansion.may_match_blanks;
+        // The engine does not count the blank cells beyond the last cell that it was given.
+        expansion.is_unchecked |= expansion.counts_cells && expansion.may_match_blanks;
         let has_arrays = expansion.has_arrays || expansion.text.contains('{');
         expansion.is_unchecked |= has_arrays && expansion.is_unchecked_with_arrays;
         expansion
@@ -74,6 +73,8 @@ impl Expansion {
                 TokenKind::Name { sheet, name } => {
                     let scope = match book.sheets_named(sheet, Some(cell.sheet)) {
                         Sheets::One(scope) => book.definition(name, Some(scope)),
+                        // This stands for the workbook itself.
+                        _ if sheet == Some("[0]") => book.definition(name, None),
                         _ => None,
                     };
                     match scope {
@@ -100,8 +101,7 @@ impl Expansion {
         self.text += function.name_for_engine();
         self.has_arrays |= function.name() == "SUMPRODUCT";
         self.is_unchecked_with_arrays |= !function.is_checked_with_arrays();
-        self.counts_cells |= matches!(function.name(), "COUNTIF" | "COUNTIFS" | "COUNTBLANK");
-        self.may_match_blanks |= function.name() == "COUNTBLANK";
+        self.counts_cells |= matches!(function.name(), "COUNTIF" | "COUNTIFS");
         self.is_unchecked |= !function.is_checked(book.date_system == DateSystem::Date1900);
         self.is_volatile |= function.is_volatile();
         self.is_positional |= function.is_positional();

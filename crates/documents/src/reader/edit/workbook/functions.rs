@@ -4,15 +4,14 @@ use ironcalc_base::language::get_default_language;
 
 /// The functions whose results are written into a file. The benchmark compares each with LibreOffice's.
 const CHECKED: &str = "ABS AND AVERAGE AVERAGEIF AVERAGEIFS CEILING CHOOSE COLUMN CONCAT CONCATENATE COUNT COUNTA \
-    COUNTBLANK COUNTIF COUNTIFS EXACT EXP FALSE FIND FLOOR HLOOKUP IF IFERROR IFNA IFS INDEX INT ISBLANK ISERROR ISNA \
+    COUNTIF COUNTIFS EXACT EXP FALSE FIND FLOOR HLOOKUP IF IFERROR IFNA IFS INDEX INT ISBLANK ISERROR ISNA \
     ISNUMBER ISTEXT LARGE LEFT LEN LN LOWER MATCH MAX MAXIFS MEDIAN MID MIN MINIFS MOD NOT OR PMT POWER PRODUCT RANK \
     RANK.EQ REPT RIGHT ROUND ROUNDDOWN ROUNDUP ROW SMALL SQRT STDEV STDEV.P STDEV.S SUBSTITUTE SUBTOTAL SUM SUMIF \
     SUMIFS SUMPRODUCT TRIM TRUE TRUNC UPPER VLOOKUP";
 /// These are checked too, but only where days are counted from 1900.
 const CHECKED_DATES: &str = "DATE DAY DAYS EDATE EOMONTH MONTH WEEKDAY YEAR";
 /// Given an array for one of their values, the others may silently take its first.
-const CHECKED_WITH_ARRAYS: &str = "SUM SUMPRODUCT IF MAX MIN AVERAGE MONTH YEAR";
-/// Their results change with no cell changing.
+const CHECKED_WITH_ARRAYS: &str = "SUM SUMPRODUCT IF MAX MIN MONTH YEAR";
 const VOLATILE: &str = "NOW TODAY RAND RANDBETWEEN RANDARRAY INFO";
 /// Their results depend on which row a cell is in.
 const POSITIONAL: &str = "ROW CELL FORMULATEXT";
@@ -55,8 +54,10 @@ impl Function {
         if self.0 == "INT" { "FLOOR.MATH" } else { &self.0 }
     }
 
+    /// Whether its result may change with no cell changing.
     pub fn is_volatile(&self) -> bool {
-        self.is_in(VOLATILE)
+        // Nothing is known of a macro's or an add-in's function.
+        self.is_in(VOLATILE) || (!self.is_in(CHECKED) && self.stored_name().is_none())
     }
 
     pub fn is_positional(&self) -> bool {

@@ -32,7 +32,10 @@ pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), E
     let neighbour = neighbour(book, sheet, after);
     let first_column = first_column(book, sheet, neighbour, rows)?;
     let width = rows.iter().map(Vec::len).max().unwrap_or_default().max(1);
-    let last_used = book.sheets[sheet].grid.rows.last().map_or(0, |row| row.number);
+    // Some programs list empty rows down to the last, and those may fall off the sheet.
+    let grid = &mut book.sheets[sheet].grid;
+    while grid.rows.pop_if(|row| row.number + count > MAX_ROW && row.cells.iter().all(Cell::is_blank)).is_some() {}
+    let last_used = grid.rows.last().map_or(0, |row| row.number);
     if last_used.max(after) + count > MAX_ROW || first_column as usize + width - 1 > MAX_COLUMN as usize {
         let message = format!("a sheet has at most {MAX_ROW} rows and {MAX_COLUMN} columns");
         return Err(EditProblem::Argument(message).into());
@@ -41,12 +44,12 @@ pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), E
     let continues_neighbour = !are_totals && kind_of(book, sheet, neighbour) != RowKind::Total;
     let tables = book.tables.iter().filter(|table| table.sheet == sheet && table.data().last.row == after);
     let growing = tables.filter(|table| table.has_totals || !are_totals);
-    let movement = Movement::Insert {
-        after,
-        count,
-        neighbour: continues_neighbour.then_some(neighbour),
-        growing_tables: growing.map(|table| table.area.with_rows(table.area.first.row, after)).collect(),
-    };
+    let mut growing_lists = Vec::from_iter(growing.map(|table| table.area.with_rows(table.area.first.row, after)));
+    if target.first < after && !are_totals && kind_of(book, sheet, after) != RowKind::Total {
+        growing_lists.push(Area::of_rows(target.first.max(2) - 1, after));
+    }
+    let movement =
+        Movement::Insert { after, count, neighbour: continues_neighbour.then_some(neighbour), growing_lists };
     let shift = RowShift { sheet, movement };
     moved_rows::apply(book, &shift)?;
 

@@ -40,7 +40,8 @@ const FORMULA_ELEMENTS: [&str; 13] = [
 const FORMULA_ATTRIBUTES: [&str; 7] =
     ["fmlaLink", "fmlaRange", "fmlaTxbx", "fmlaGroup", "textlink", "linkedCell", "listFillRange"];
 /// These must not be empty, so each goes with the last of its entries.
-const LISTS: [&str; 15] = [
+const LISTS: [&str; 16] = [
+    "singleXmlCells",
     "mergeCells",
     "hyperlinks",
     "dataValidations",
@@ -94,6 +95,9 @@ fn followed(
 ) -> Result<Option<String>, EditFailure> {
     let tree = parse_xml(xml)?;
     let mut follower = Follower { book, shift, home, splices: Splices::default(), lost_names };
+    if name(tree.root_element()) == "singleXmlCells" && follower.is_gone(tree.root_element()) {
+        return Err(EditProblem::Unsafe("the sheet's last cell that is mapped to XML would be gone".to_owned()).into());
+    }
     follower.visit(tree.root_element(), None)?;
     if follower.splices.is_empty() { Ok(None) } else { Ok(Some(follower.splices.applied_to(xml)?)) }
 }
@@ -162,12 +166,13 @@ impl Follower<'_> {
             Extent::Attribute(attribute) => areas_in(element.attribute(attribute)?),
             Extent::Child(list) => areas_in(list.text()?),
         };
-        let takes_in_new_rows = match name(element) {
-            "conditionalFormatting" | "dataValidation" | "ignoredError" => true,
-            "autoFilter" => element.parent().is_some_and(|parent| name(parent) != "table"),
-            _ => false,
+        let is_in_a_table = element.parent().is_some_and(|parent| name(parent) == "table");
+        let moved = |area: &Area| match name(element) {
+            "conditionalFormatting" | "dataValidation" | "ignoredError" => self.shift.grown_area(*area),
+            "autoFilter" if !is_in_a_table => self.shift.grown_area(*area),
+            "mergeCell" => self.shift.area_by_its_rows(*area),
+            _ => self.shift.area(*area),
         };
-        let moved = |area: &Area| if takes_in_new_rows { self.shift.grown_area(*area) } else { self.shift.area(*area) };
         let new = old.iter().filter_map(moved).collect();
         if old.is_empty() { None } else { Some((extent, old, new)) }
     }

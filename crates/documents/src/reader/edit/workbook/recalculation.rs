@@ -68,7 +68,7 @@ pub fn run(book: &mut Book<'_>, before: &Book<'_>) -> Recalculation {
     let mut recalculation = Recalculation::default();
     for (index, node) in nodes.iter().enumerate().filter(|(index, _)| is_dirty[*index]) {
         let is_new = cell_at(book, node.place).is_some_and(|cell| cell.change == Change::Written);
-        if is_new && outcomes.get(&node.place) == Some(&Outcome::Circular) && !book.iterates {
+        if is_new && outcomes.get(&node.place) == Some(&Outcome::Circular) {
             recalculation.circular.push(node.place);
         }
         let value = if is_doubtful[index] { None } else { outcomes.get(&node.place).and_then(value_of) };
@@ -84,12 +84,17 @@ fn cell_at<'a>(book: &'a Book<'_>, place: Place) -> Option<&'a Cell> {
     book.sheets[place.sheet].grid.cell(place.address)
 }
 
-/// SUBTOTAL passes over rows that a filter hides, of which the engine is not told.
+/// SUBTOTAL passes over rows that a filter hides, of which the engine is not told. A pivot table may be stale.
 fn is_checked(book: &Book<'_>, node: &FormulaNode) -> bool {
     let has_hidden_rows =
         |cells: &SheetArea| book.sheets[cells.sheet].grid.rows_in(cells.area).iter().any(|row| row.is_hidden);
     let meets_hidden_rows = node.expansion.has_subtotal && node.expansion.precedents.iter().any(has_hidden_rows);
-    !(node.expansion.is_unchecked || book.calculates_as_shown || meets_hidden_rows)
+    let is_in_a_pivot_table = |cells: &SheetArea| {
+        book.pivot_tables.iter().any(|pivot| pivot.sheet == cells.sheet && pivot.area.overlaps(cells.area))
+    };
+    let reads_a_pivot_table = node.expansion.precedents.iter().any(is_in_a_pivot_table);
+    let has_other_rules = book.calculates_as_shown || book.iterates;
+    !(node.expansion.is_unchecked || has_other_rules || meets_hidden_rows || reads_a_pivot_table)
 }
 
 /// Some programs store no values for their formulas, so those that a dirty formula reads must be calculated too.

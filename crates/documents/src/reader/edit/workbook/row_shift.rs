@@ -17,8 +17,9 @@ pub enum Movement {
         count: u32,
         /// The row beside them whose validations and conditional formats the new rows take.
         neighbour: Option<u32>,
-        /// The header and the data of each table that ends above the new rows, and takes them in.
-        growing_tables: Vec<Area>,
+        /// The header and the data of each list that ends above the new rows, and takes them in. It is one of Excel's
+        /// tables, or the rows that the edit has named.
+        growing_lists: Vec<Area>,
     },
     Delete {
         first: u32,
@@ -74,9 +75,7 @@ impl RowShift {
     /// As `area_by_its_rows`, but one that spans a table grows with it.
     pub fn area(&self, area: Area) -> Option<Area> {
         match &self.movement {
-            Movement::Insert { count, growing_tables, .. }
-                if growing_tables.iter().any(|table| spans(area, *table)) =>
-            {
+            Movement::Insert { count, growing_lists, .. } if growing_lists.iter().any(|table| spans(area, *table)) => {
                 Some(area.with_rows(area.first.row, area.last.row + count))
             }
             _ => self.area_by_its_rows(area),
@@ -84,7 +83,7 @@ impl RowShift {
     }
 
     /// An area grows with rows that are inserted inside it, and is gone once all its rows are deleted.
-    fn area_by_its_rows(&self, area: Area) -> Option<Area> {
+    pub fn area_by_its_rows(&self, area: Area) -> Option<Area> {
         if area.height() == MAX_ROW {
             return Some(area);
         }
@@ -233,9 +232,9 @@ mod tests {
 
     #[test]
     fn an_area_grows_only_with_rows_inside_it_or_with_its_table() {
-        let growing_tables = vec![Area::parse("F1:G5").unwrap()];
+        let growing_lists = vec![Area::parse("F1:G5").unwrap()];
         check(
-            Movement::Insert { after: 5, count: 2, neighbour: None, growing_tables },
+            Movement::Insert { after: 5, count: 2, neighbour: None, growing_lists },
             &[
                 ("A2:A5", Some("A2:A5")),
                 ("A2:A6", Some("A2:A8")),

@@ -81,7 +81,8 @@ pub fn warnings(book: &Book<'_>) -> io::Result<Vec<String>> {
     if !others.is_empty() {
         let others = brief_list(&Vec::from_iter(others), PLACES_SHOWN);
         warnings.push(format!(
-            "The new rows lie just outside {others}; only rows inserted between its first and its last are taken in."
+            "The new rows lie just outside {others}. To take them in, undo this and insert with all the list's rows \
+             as `at`, such as Sheet!4:25."
         ));
     }
     Ok(warnings)
