@@ -18,6 +18,7 @@ import soak
 import tables
 import tenfold
 import undo
+import workbook_edits
 
 PARTS = {
     "peers": peers.run,
@@ -34,6 +35,7 @@ PARTS = {
     "letters": letters.run,
     "pdfs": pdfs.run,
     "tables": tables.run,
+    "edits": workbook_edits.run,
     "tenfold": tenfold.run,
     "soak": soak.run,
 }
