@@ -18,6 +18,10 @@ const MAX_DEPTH: usize = 1000;
 /// Some programs write no relationships for the file itself, and give its main part the usual name.
 const USUAL_MAIN_PARTS: [&str; 4] = ["word/document.xml", "ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin"];
 
+/// These two are in a header of the ZIP's directory.
+const NAME_LENGTH_OFFSET: usize = 28;
+const NAME_OFFSET: usize = 46;
+
 /// The usual level takes three times as long on a large sheet, for a file that is a tenth smaller.
 const COMPRESSION_LEVEL: i64 = 2;
 
@@ -52,6 +56,13 @@ impl<'a> Package<'a> {
         for index in 0..archive.len() {
             let entry = archive.by_index_data(index)?;
             let name = folded(&String::from_utf8_lossy(entry.name_raw()));
+            // A Unicode Path field is meant for a name that ASCII cannot spell. Office ignores the field, so one that
+            // swaps names would have us read and change another part than Office shows.
+            if entry.name_raw().is_ascii()
+                && header_name(bytes, entry.central_header_start()).is_some_and(|own| own != entry.name_raw())
+            {
+                return Err(io::Error::other(format!("its part {name} has two names")));
+            }
             // Office refuses such a file. To read one of the two would hide the other's text.
             if let Some(earlier) = entries.insert(name.clone(), index)
                 && archive.by_index_data(earlier)?.crc32() != entry.crc32()
@@ -197,6 +208,13 @@ impl<'a> Package<'a> {
     }
 }
 
+/// The name in the header of the ZIP's directory that is at `start`.
+fn header_name(zip: &[u8], start: u64) -> Option<&[u8]> {
+    let header = zip.get(usize::try_from(start).ok()?..)?;
+    let length = u16::from_le_bytes(*header.get(NAME_LENGTH_OFFSET..)?.first_chunk()?);
+    header.get(NAME_OFFSET..NAME_OFFSET + usize::from(length))
+}
+
 /// A new file with these entries, in this order.
 pub fn zip_of(entries: &[(String, Vec<u8>)]) -> io::Result<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
@@ -264,4 +282,20 @@ fn resolve(folder: &str, target: &str) -> String {
         }
     }
     names.join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_that_a_unicode_path_renames_is_refused() {
+        // The library writes no such field, so the end of a long name is made into one. It has the CRC of "a".
+        let mut zip = zip_of(&[("a0123456789".to_owned(), Vec::new())]).unwrap();
+        assert!(Package::open(&zip).is_ok());
+        let header = memchr::memmem::find(&zip, b"PK\x01\x02").unwrap();
+        zip[header + NAME_LENGTH_OFFSET..][..4].copy_from_slice(&[1, 0, 10, 0]);
+        zip[header + NAME_OFFSET + 1..][..10].copy_from_slice(b"up\x06\x00\x01\x43\xbe\xb7\xe8b");
+        assert_eq!(Package::open(&zip).err().unwrap().to_string(), "its part b has two names");
+    }
 }
