@@ -283,6 +283,40 @@ fn text_after_a_heading_looks_like_the_body() {
 }
 
 #[test]
+fn lines_that_a_replacement_adds_are_headings_only_if_they_are_marked() {
+    let heading = |text| format!(r#"<w:p><w:pPr><w:pStyle w:val="1"/></w:pPr>{}</w:p>"#, word_run(text));
+    let file = Edited::new(docx(&(heading("Terms") + &word_paragraph("old"))));
+    file.edit(json!([
+        replace("# Terms", "# Scope\nall\n# Terms"),
+        replace("# Terms", "# Rules\nfirst"),
+        replace("old", "new\n# Fees")
+    ]));
+    assert_eq!(file.lines(), ["# Scope", "all", "# Rules", "first", "new", "# Fees"]);
+    assert_has(&file.word_xml(), &[&heading("Fees")]);
+}
+
+#[test]
+fn text_below_a_heading_joins_a_list_only_if_it_has_a_number() {
+    let server = Server::start();
+    server.text("create_document", json!({"path": "a.docx", "content": "## Terms\n\nbody\n\n1. one"}));
+    let file = Edited::new(server.files.bytes("a.docx"));
+    file.edit(json!([insert(3, "two\n## Fees\nplain\n3. three")]));
+    assert_eq!(file.lines()[2..7], ["1. one", "2. two", "## Fees", "plain", "3. three"]);
+    file.edit(json!([delete("6"), insert(5, "again")]));
+    assert_eq!(file.lines()[4..7], ["## Fees", "again", "3. three"]);
+}
+
+#[test]
+fn text_after_a_title_goes_to_the_body_of_its_slide() {
+    let file = Edited::new(pptx(&[("One", None)]));
+    assert_has(&file.refuses(insert(2, "a"), "invalid_argument"), &["no placeholder"]);
+    let body = r#"<p:sp><p:nvSpPr><p:nvPr><p:ph idx="1"/></p:nvPr></p:nvSpPr><p:txBody><a:p/></p:txBody></p:sp>"#;
+    let file = Edited::new(pptx_with(&[("One", None)], body, &[]));
+    file.edit(json!([insert(2, "b\nc"), insert(2, "a"), insert(2, "# More")]));
+    assert_eq!(file.lines(), ["--- slide 1 ---", "# One", "# More", "a", "b", "c"]);
+}
+
+#[test]
 fn text_after_the_end_of_a_section_stays_in_that_section() {
     let last = |text| format!("<w:p><w:pPr><w:sectPr/></w:pPr>{}</w:p>", word_run(text));
     let file = Edited::new(docx(&(last("a") + &word_paragraph("c"))));

@@ -1,14 +1,16 @@
 //! `insert` with `text`.
 
+use super::cells::fill_blank;
 use super::editor::Editor;
 use super::lines::Meaning;
 use super::markup::{LINE_BREAK, Node, ancestor};
-use super::{Outcome, argument};
+use super::{Outcome, argument, slides};
 use crate::reader::model::Paragraph;
-use crate::reader::source::name;
+use crate::reader::source::{descendant, name};
 use crate::reader::writer::clean;
 
 const BULLETS: [&str; 3] = ["-", "*", "•"];
+const MAX_HEADING_LEVEL: usize = 6;
 
 pub fn insert_text(editor: &mut Editor<'_, '_>, line: usize, texts: &[&str]) -> Outcome {
     let unit = editor.owner(line)?;
@@ -19,26 +21,11 @@ pub fn insert_text(editor: &mut Editor<'_, '_>, line: usize, texts: &[&str]) -> 
         let text = String::from_iter(texts.iter().map(|text| format!("{LINE_BREAK}{text}")));
         editor.replace_in_piece(piece, offset..offset, &text);
         return Ok(());
+    } else if slides::is_in_title(after) && texts.iter().any(|text| marked_level(text) != 1) {
+        return insert_below_title(editor, after, texts);
     }
     editor.prepare(after)?;
-    let (mut paragraphs, mut intended) = (Vec::new(), String::new());
-    let mut models = [None; 7];
-    for text in texts {
-        let marks = text.split_once(' ').map_or("", |(first, _)| first);
-        let level = if marks.len() < models.len() && marks.bytes().all(|byte| byte == b'#') { marks.len() } else { 0 };
-        let model = *models[level].get_or_insert_with(|| model(editor, unit, after, level as u8));
-        let text = without_label(text, model.and_then(|model| editor.outline.units[model].paragraph));
-        paragraphs.push(match model.map(|model| editor.unit_node(model)) {
-            Some(model) => {
-                editor.claim(model);
-                editor.markup.paragraph_xml(model, text)
-            }
-            None => editor.markup.plain_paragraph_xml(after, text),
-        });
-        intended = intended + "\n" + text;
-        // A blank paragraph is a line if it has a number.
-        editor.draft.has_unknown_moves |= clean(text).trim().is_empty();
-    }
+    let (paragraphs, intended) = new_paragraphs(editor, unit, after, texts);
     let markup = editor.markup;
     let offset = markup.insert_paragraphs(editor.splices(after), after, paragraphs);
     editor.intend(after, offset..offset, &intended);
@@ -47,6 +34,76 @@ pub fn insert_text(editor: &mut Editor<'_, '_>, line: usize, texts: &[&str]) -> 
     editor.draft.has_unknown_moves |= editor.lines.extent(unit).is_none_or(|lines| lines.end != line + 1)
         || editor.outline.units[unit].within.unit.is_some();
     Ok(())
+}
+
+/// Puts paragraphs before the one that `unit` is.
+pub fn insert_before(editor: &mut Editor<'_, '_>, unit: usize, texts: &[&str]) -> Outcome {
+    let next = editor.unit_node(unit);
+    editor.prepare(next)?;
+    let (paragraphs, intended) = new_paragraphs(editor, unit, next, texts);
+    let offset = next.range().start;
+    editor.splices(next).insert(offset, paragraphs.concat());
+    editor.intend(next, offset..offset, &intended);
+    editor.draft.has_unknown_moves = true;
+    Ok(())
+}
+
+/// Text after a slide's title starts the slide's body. An empty body has no line, so this is the only way to it.
+fn insert_below_title(editor: &mut Editor<'_, '_>, title: Node<'_>, texts: &[&str]) -> Outcome {
+    let Some(first) = slides::body_placeholder(title).and_then(|body| descendant(body, "p")) else {
+        return argument(
+            "that is the title of a slide with no placeholder for text; insert after another line, or start with \"# \"",
+        );
+    };
+    let is_in_body = editor.holds(first.parent().unwrap_or(first));
+    match editor.outline.units.iter().position(|unit| is_in_body(unit.place)) {
+        Some(unit) => insert_before(editor, unit, texts),
+        None => fill_blank(editor, first, &texts.join("\n")),
+    }
+}
+
+/// The XML of a paragraph for each text, and what they are to read. They are to stand next to `beside`.
+fn new_paragraphs(editor: &mut Editor<'_, '_>, unit: usize, beside: Node<'_>, texts: &[&str]) -> (Vec<String>, String) {
+    let outline = editor.outline;
+    let paragraph_of = |model: Option<usize>| model.and_then(|model| outline.units[model].paragraph);
+    let (mut paragraphs, mut intended) = (Vec::new(), String::new());
+    let mut models = [None; MAX_HEADING_LEVEL + 1];
+    let is_heading = |unit: usize| paragraph_of(Some(unit)).is_some_and(|paragraph| paragraph.heading_level > 0);
+    let (mut unlisted_model, mut follows_heading) = (None, is_heading(unit));
+    for text in texts {
+        let level = marked_level(text);
+        let mut chosen = *models[level].get_or_insert_with(|| model(editor, unit, beside, level as u8, |_| true));
+        // Text below a heading joins a list only if it has a number or a bullet, since it would renumber the list.
+        if follows_heading && level == 0 && without_label(text, paragraph_of(chosen)) == *text {
+            let found = unlisted_model.get_or_insert_with(|| {
+                // What comes before the first heading is most often a title or a cover.
+                let first_heading = (0..outline.units.len()).find(|other| is_heading(*other))?;
+                model(editor, unit, beside, 0, |other| {
+                    other > first_heading && paragraph_of(Some(other)).is_some_and(|own| own.label.trim().is_empty())
+                })
+            });
+            chosen = found.or(chosen);
+        }
+        follows_heading |= level > 0;
+        let text = without_label(text, paragraph_of(chosen));
+        paragraphs.push(match chosen.map(|model| editor.unit_node(model)) {
+            Some(model) => {
+                editor.claim(model);
+                editor.markup.paragraph_xml(model, text)
+            }
+            None => editor.markup.plain_paragraph_xml(beside, text),
+        });
+        intended = intended + "\n" + text;
+        // A blank paragraph is a line if it has a number.
+        editor.draft.has_unknown_moves |= clean(text).trim().is_empty();
+    }
+    (paragraphs, intended)
+}
+
+/// The level of the heading that a text's leading `#` signs make it, or 0.
+pub fn marked_level(text: &str) -> usize {
+    let marks = text.split_once(' ').map_or("", |(first, _)| first);
+    if marks.len() <= MAX_HEADING_LEVEL && marks.bytes().all(|byte| byte == b'#') { marks.len() } else { 0 }
 }
 
 /// What text comes after when it follows a table's last row.
@@ -76,7 +133,13 @@ fn end_of_inner_line(editor: &Editor<'_, '_>, unit: usize, line: usize) -> Optio
 
 /// The paragraph that a new one is to look like: the nearest with text that is a heading of this level, or else no
 /// heading. What follows a heading or a table is more like the new text than what comes before it.
-fn model(editor: &Editor<'_, '_>, unit: usize, after: Node<'_>, level: u8) -> Option<usize> {
+fn model(
+    editor: &Editor<'_, '_>,
+    unit: usize,
+    beside: Node<'_>,
+    level: u8,
+    is_wanted: impl Fn(usize) -> bool,
+) -> Option<usize> {
     let units = &editor.outline.units;
     let story = |node: Node<'_>| {
         node.ancestors().skip(1).find(|around| !name(*around).starts_with("sdt")).map(|story| story.id())
@@ -84,10 +147,11 @@ fn model(editor: &Editor<'_, '_>, unit: usize, after: Node<'_>, level: u8) -> Op
     let is_beside = |other: &usize| {
         units[*other].paragraph.is_some()
             && units[*other].place.part == units[unit].place.part
-            && story(editor.unit_node(*other)) == story(after)
+            && story(editor.unit_node(*other)) == story(beside)
     };
     let fits = |other: &usize, level: u8| {
         units[*other].paragraph.is_some_and(|paragraph| paragraph.heading_level == level)
+            && is_wanted(*other)
             && is_beside(other)
             && (*other == unit || !editor.outline.text(units[*other].pieces.iter().copied()).trim().is_empty())
     };

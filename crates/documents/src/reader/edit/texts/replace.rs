@@ -13,6 +13,7 @@ use super::{Outcome, argument, cells, delete, insert, rows};
 use crate::EditProblem;
 use crate::limits::MAX_TEXT_BYTES;
 use crate::reader::edit::text_change::differences;
+use crate::reader::source::{descendant, name};
 use crate::reader::writer::clean;
 
 /// Comparing more lines than this could take long.
@@ -110,6 +111,25 @@ fn is_row(editor: &Editor<'_, '_>, line: usize) -> bool {
     editor.lines.owner(line, editor.outline).is_some_and(|unit| editor.outline.units[unit].paragraph.is_none())
 }
 
+/// Whether the old text at `start` has a heading's mark, or one of the lines that are added beside it has. Those lines
+/// cannot then be split off the old paragraph, since they would all look like it.
+fn involves_heading(editor: &Editor<'_, '_>, start: usize, added: &[&str]) -> bool {
+    let line = editor.lines.line_at(start);
+    let paragraph = editor.lines.owner(line, editor.outline).and_then(|unit| editor.outline.units[unit].paragraph);
+    paragraph.is_some_and(|paragraph| {
+        (paragraph.heading_level > 0 && start == editor.lines.range(line).start)
+            || added.iter().any(|text| insert::marked_level(text) > 0)
+    })
+}
+
+/// The paragraph of a document's body that starts on a line, unless it has Hancom's set-up of a section and must stay first.
+fn body_paragraph_starting(editor: &Editor<'_, '_>, line: usize) -> Option<usize> {
+    let unit = editor.lines.owner(line, editor.outline)?;
+    let node = editor.unit_node(unit);
+    let is_in_body = matches!(name(node.parent()?), "body" | "sec");
+    (is_in_body && editor.lines.extent(unit)?.start == line && descendant(node, "secPr").is_none()).then_some(unit)
+}
+
 /// Pairs old lines with new ones. Gives the old lines that are left over, which are to be deleted.
 fn change_lines(editor: &mut Editor<'_, '_>, old: &[Range<usize>], new: &[&str]) -> Outcome<Option<Range<usize>>> {
     for (index, (range, text)) in old.iter().zip(new).enumerate() {
@@ -120,6 +140,12 @@ fn change_lines(editor: &mut Editor<'_, '_>, old: &[Range<usize>], new: &[&str])
             if !more.is_empty() {
                 add_lines_after(editor, range.end, more)?;
             }
+        } else if !more.is_empty()
+            && range.end == editor.lines.range(line).end
+            && involves_heading(editor, range.start, more)
+        {
+            change_text(editor, range.clone(), text)?;
+            insert::insert_text(editor, line, more)?;
         } else {
             let text = text.to_string() + &following_paragraphs(editor, line, more);
             if is_row(editor, line) {
@@ -160,6 +186,12 @@ fn add_lines_before(editor: &mut Editor<'_, '_>, offset: usize, texts: &[&str]) 
     let range = editor.lines.range(line);
     if is_row(editor, line) && offset == range.start && line > 0 {
         return add_lines_after(editor, offset - 1, texts);
+    }
+    if offset == range.start
+        && involves_heading(editor, offset, texts)
+        && let Some(unit) = body_paragraph_starting(editor, line)
+    {
+        return insert::insert_before(editor, unit, texts);
     }
     // The paragraph's number stays before its text, so the new text starts after it, and without one.
     let first_text =

@@ -36,6 +36,20 @@ fn is_set(cell: Node<'_>, attribute: &str) -> bool {
     matches!(cell.attribute(attribute), Some("1" | "true"))
 }
 
+/// A placeholder that names no kind is one for any content.
+fn placeholder_kind(shape: Node<'_>) -> Option<&str> {
+    Some(child(shape, &["nvSpPr", "nvPr", "ph"])?.attribute("type").unwrap_or("obj"))
+}
+
+pub fn is_in_title(node: Node<'_>) -> bool {
+    matches!(ancestor(node, "sp").and_then(placeholder_kind), Some("title" | "ctrTitle"))
+}
+
+/// The first placeholder for text on the slide that a node is on.
+pub fn body_placeholder(node: Node<'_>) -> Option<Node<'_>> {
+    node.document().descendants().find(|shape| matches!(placeholder_kind(*shape), Some("obj" | "body" | "subTitle")))
+}
+
 impl Markup for Slides {
     fn read(&self, package: Package<'_>) -> io::Result<Document> {
         read_package(package)
