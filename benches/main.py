@@ -17,8 +17,15 @@ import scale
 import soak
 import tables
 import tenfold
+import text_edits
 import undo
 import workbook_edits
+
+
+def edits(root: Path) -> None:
+    workbook_edits.run(root)
+    text_edits.run(root)
+
 
 PARTS = {
     "peers": peers.run,
@@ -35,7 +42,7 @@ PARTS = {
     "letters": letters.run,
     "pdfs": pdfs.run,
     "tables": tables.run,
-    "edits": workbook_edits.run,
+    "edits": edits,
     "tenfold": tenfold.run,
     "soak": soak.run,
 }

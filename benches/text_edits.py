@@ -1,7 +1,6 @@
 """What seeded random edits do to real DOCX, HWPX and PPTX files, beside python-docx's load and save.
 
-The folder has the files in `docx`, `hwpx` and `pptx`. Each file takes one edit of each kind, a call for each, and then
-all that were accepted once more in a single call.
+Each file takes one edit of each kind, a call for each, and then all that were accepted once more in a single call.
 """
 
 import hashlib
@@ -268,7 +267,7 @@ def run(corpus: Path, seed: int = 1) -> None:
     tallies = {suffix: Tally() for suffix in ["docx", "hwpx", "pptx"]}
     with scratch() as folder, serve([folder]) as client:
         for suffix, tally in tallies.items():
-            for file in sorted((corpus / suffix).glob(f"*.{suffix}")):
+            for file in sorted(corpus.rglob(f"*.{suffix}")):
                 try_file(client, file, folder, seed, tally)
         table("Edits of texts", "", *map(str.upper, tallies))
         row("Files", *(str(tally.files) for tally in tallies.values()))
@@ -277,4 +276,4 @@ def run(corpus: Path, seed: int = 1) -> None:
         row("Refused in all", *(f"{tally.refused.total()} of {tally.tried.total()}" for tally in tallies.values()))
         for fault in ["other entries changed", "new validator errors", "read back wrong", "one call differs"]:
             row(fault.capitalize(), *(str(tally.faults[fault]) for tally in tallies.values()))
-        load_and_save(sorted((corpus / "docx").glob("*.docx")), folder)
+        load_and_save(sorted(corpus.rglob("*.docx")), folder)
