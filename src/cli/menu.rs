@@ -1,7 +1,5 @@
 //! The menu of workspaces and the tunnel. It works on lines, so that answers can be piped in.
 
-mod pasted_path;
-
 use std::fmt::Display;
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +11,8 @@ use onputer_process::Programs;
 use onputer_tools::config::MAX_ROOTS;
 use onputer_tools::config::tunnel::{Choice, Provider};
 use onputer_workspace::canonical;
+
+use crate::web::pasted_path;
 
 struct Menu {
     roots: Vec<String>,

@@ -4,6 +4,7 @@ pub mod access_form;
 pub mod console_sessions;
 pub mod host;
 pub mod page;
+pub mod pasted_path;
 pub mod reader;
 pub mod refusals;
 pub mod repeated_forms;

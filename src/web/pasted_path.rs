@@ -1,4 +1,4 @@
-//! The paths that a line may stand for. A terminal quotes a dragged folder for its shell, and the menu is no shell.
+//! The paths that a pasted line may stand for. A terminal quotes a dragged folder for its shell, and so may a file manager.
 
 use url::Url;
 
