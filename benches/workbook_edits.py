@@ -74,8 +74,8 @@ def read(file: Path, values_of_formulas: bool) -> tuple[Cells, set[Place]]:
     formulas = set()
     with warnings.catch_warnings(action="ignore"):
         for sheet in openpyxl.load_workbook(file, data_only=values_of_formulas).worksheets:
-            # LibreOffice may change the case of a name.
-            title = sheet.title.lower()
+            # LibreOffice renames a sheet that is called "sheet1".
+            title = sheet.title.removesuffix(" -1")
             for (row_number, column), cell in sheet._cells.items():  # type: ignore[union-attr]
                 if cell.data_type == "f":
                     formulas.add((title, row_number, column))
@@ -307,7 +307,7 @@ def checked_functions() -> None:
         edit(client, folder / "a.xlsx", *edits)
         recalculate([folder / "a.xlsx"], folder / "after")
         ours, theirs = (read(file, values_of_formulas=True)[0] for file in (folder / "a.xlsx", folder / "after/a.xlsx"))
-        places = {("sheet", at, 8): formula for at, formula in enumerate(formulas, 10)}
+        places = {("Sheet", at, 8): formula for at, formula in enumerate(formulas, 10)}
         wrong = [place for place in places if place in ours and not agree(ours[place], serial(theirs.get(place)))]
         for place in wrong:
             print(f"{places[place]}: {ours[place]!r}, LibreOffice {theirs.get(place)!r}")

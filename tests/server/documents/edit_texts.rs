@@ -445,3 +445,21 @@ fn text_that_would_read_back_otherwise_is_not_written() {
     let file = Edited::new(docx(r#"<w:p><w:r><w:rPr><w:rFonts w:ascii="Symbol"/></w:rPr><w:t>a</w:t></w:r></w:p>"#));
     assert_has(&file.refuses(replace("α", "beta"), "unsafe_edit"), &["would not read back"]);
 }
+
+#[test]
+fn a_deleted_row_takes_its_picture_out_of_the_file() {
+    let table = word_table(&[&["사진"], &["앞"], &["뒤"]]);
+    let picture = |id: &str, text: &str| format!(r#"<w:t>{text}</w:t><w:drawing><a:blip r:embed="{id}"/></w:drawing>"#);
+    let table = table.replace("<w:t>앞</w:t>", &picture("r1", "앞")).replace("<w:t>뒤</w:t>", &picture("r2", "뒤"));
+    let file = Edited::new(docx_with(&table, &[("image", "<front/>"), ("other", "<back/>")]));
+    file.edit(json!([delete("2")]));
+    assert_eq!([file.part("word/image.xml").is_empty(), file.part("word/other.xml").is_empty()], [true, false]);
+    assert!(!file.part("word/_rels/document.xml.rels").contains("image.xml"));
+
+    let table = hangul_table(&[&[(0, 1, "사진")], &[(0, 1, "앞")]]);
+    let table = table.replace("<hp:t>앞</hp:t>", r#"<hp:t>앞</hp:t><hp:pic><hp:img binaryItemIDRef="i1"/></hp:pic>"#);
+    let item = r#"<opf:item id="i1" href="BinData/i1.png"/></opf:manifest>"#;
+    let file = Edited::new(with_replaced(&hwpx(&table), "</opf:manifest>", item));
+    file.edit(json!([delete("2")]));
+    assert!(!file.part("Contents/content.hpf").contains("i1.png"));
+}

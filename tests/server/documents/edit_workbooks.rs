@@ -485,3 +485,19 @@ fn empty_rows_at_the_end_of_a_sheet_make_way() {
     let file = with_replaced(&workbook("1"), "</sheetData>", r#"<row r="1048576" ht="12"/></sheetData>"#);
     assert_has(&edit(&server, &file, &[insert("매출!1", json!([[2]]))]), &["inserted 매출!2: A 2"]);
 }
+
+#[test]
+fn a_signed_workbook_is_refused() {
+    let server = Server::start();
+    let signature = r#"<Relationship Id="s" Type="x/origin" Target="_xmlsignatures/origin.sigs"/></Relationships>"#;
+    let file = with_replaced(&workbook("1"), "</Relationships>", signature);
+    assert_has(&refusal(&server, &file, &[set("A1", 2)], "unsafe_edit"), &["signature"]);
+}
+
+#[test]
+fn a_line_end_that_is_stored_as_crlf_stays_one_line_end() {
+    let server = Server::start();
+    let file = with_replaced(&workbook("가@나"), "@", "\r\n");
+    edit(&server, &file, &[json!({"action": "replace", "old_text": "가\n나", "new_text": "가\n다"})]);
+    assert_has(&first_sheet(&server), &[">가\n다<"]);
+}

@@ -84,3 +84,16 @@ fn remove_entries(
     }
     Ok(())
 }
+
+/// The parts that relationships lead to, from the file's own onwards, with their names in lower case.
+pub fn used_parts(package: &Package<'_>) -> io::Result<HashSet<String>> {
+    let (mut used, mut waiting) = (HashSet::new(), vec![String::new()]);
+    while let Some(part) = waiting.pop() {
+        for related in package.relationships(&part)? {
+            if used.insert(related.target.to_lowercase()) {
+                waiting.push(related.target);
+            }
+        }
+    }
+    Ok(used)
+}

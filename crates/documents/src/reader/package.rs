@@ -168,6 +168,10 @@ impl<'a> Package<'a> {
         self.changes.insert(folded(name), PartChange::Removed);
     }
 
+    pub fn is_part_changed(&self, name: &str) -> bool {
+        self.changes.contains_key(&folded(name))
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.changes.is_empty()
     }

@@ -38,7 +38,7 @@ pub struct EditDocument {
 struct Step {
     action: Action,
     /// set: Sheet!B2, a field's name, or the label beside a cell. insert (after it), delete: rows Sheet!5:7, read_file's
-    /// lines 5-7, or "slide 3". Inserting after a whole list, Sheet!4:25, also extends its totals and charts.
+    /// lines 5-7, or, to delete, "slide 3". Inserting after a whole list, Sheet!4:25, also extends its totals and charts.
     #[schemars(length(min = 1, max = 1000))]
     at: Option<CellText>,
     #[schemars(length(min = 1))]

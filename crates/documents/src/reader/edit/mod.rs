@@ -9,6 +9,7 @@ use std::io;
 
 use onputer_base::text::Container;
 
+use super::package::Package;
 use super::{identify, unless_it_panics};
 use crate::protocol::Answer;
 use crate::{Edit, EditProblem, EditReport, Format, Refusal};
@@ -45,4 +46,14 @@ pub fn apply(bytes: &[u8], container: Container, edits: &[Edit]) -> Answer<EditR
         Format::Ppt => save_as("PPTX"),
         Format::Zip | Format::Ipynb => Err(Refusal::Argument("is a ZIP archive, and no document".to_owned())),
     })
+}
+
+/// Refuses an Office file that is signed, since any change breaks the signature.
+fn check_unsigned(package: &Package<'_>) -> Result<(), EditFailure> {
+    if package.relationships("")?.iter().any(|related| related.kind == "origin") {
+        let message =
+            "the document has a digital signature, which any change breaks; ask the user for an unsigned copy";
+        return Err(EditProblem::Unsafe(message.to_owned()).into());
+    }
+    Ok(())
 }

@@ -102,7 +102,7 @@ pub fn walk_with_ranges(
                 depth = depth.saturating_sub(1);
                 visit(Piece::End(without_prefix(tag.name().0)), start..end)?;
             }
-            Event::Text(text) => visit(Piece::Text(&text), start..end)?,
+            Event::Text(text) => visit(Piece::Text(&text.xml10_content()), start..end)?,
             Event::CData(text) => visit(Piece::Text(&text), start..end)?,
             Event::GeneralRef(reference) => match reference.resolve_char_ref().map_err(io::Error::other)? {
                 Some(character) => visit(Piece::Text(character.encode_utf8(&mut [0; 4])), start..end)?,

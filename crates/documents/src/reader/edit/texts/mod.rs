@@ -9,6 +9,7 @@ mod draft;
 mod editor;
 mod hancom;
 mod insert;
+mod leftovers;
 mod lines;
 mod markup;
 mod outline;
@@ -53,6 +54,8 @@ pub fn apply(bytes: &[u8], format: Format, edits: &[Edit]) -> Answer<EditReport>
     let job = Job { format, markup, protection, edits };
     let mut document = markup.read(package.clone()).map_err(damaged)?;
     let old_text = lines::text_of(&document, format);
+    let original = package.clone();
+    let parts = Vec::from_iter(Outline::of(&document).parts().into_iter().map(str::to_owned));
     let mut warnings = Vec::new();
     let (mut done, mut most) = (0, edits.len());
     while done < edits.len() {
@@ -77,6 +80,7 @@ pub fn apply(bytes: &[u8], format: Format, edits: &[Edit]) -> Answer<EditReport>
         return Ok((EditReport { changes: Vec::new(), warnings }, bytes.to_vec()));
     }
     let new_text = lines::text_of(&document, format);
+    leftovers::remove(&original, &mut package, &parts, format).map_err(damaged)?;
     markup.renew_previews(&mut package, &new_text).map_err(damaged)?;
     warnings.dedup();
     Ok((EditReport { changes: report::changes(&old_text, &new_text), warnings }, package.to_zip().map_err(damaged)?))

@@ -7,10 +7,11 @@ use std::ops::Range;
 use super::draft::Draft;
 use super::markup::{LINE_BREAK, Markup, Node, Protection, ancestor, main_run, xml_without};
 use super::rows::{Grid, GridCell};
-use super::word::{check_unsigned, remove_thumbnail};
+use super::word::remove_thumbnail;
 use super::{Outcome, argument, not_found, not_safe};
+use crate::reader::edit::check_unsigned;
 use crate::reader::model::Document;
-use crate::reader::office_parts::{remove_part, remove_relationship};
+use crate::reader::office_parts::{remove_part, remove_relationship, used_parts};
 use crate::reader::package::{Package, parse_xml};
 use crate::reader::slides::{read_package, relationship_id};
 use crate::reader::source::{child, children, elements, name, number};
@@ -238,17 +239,4 @@ fn remove_elements(package: &mut Package<'_>, part: &str, is_dropped: impl Fn(No
     splices.replace(tree.root_element().range(), xml_without(Some(tree.root_element()), is_dropped));
     package.put_text(part, splices.applied_to(&xml)?);
     Ok(())
-}
-
-/// The parts that relationships lead to, from the file's own onwards, with their names in lower case.
-fn used_parts(package: &Package<'_>) -> io::Result<HashSet<String>> {
-    let (mut used, mut waiting) = (HashSet::new(), vec![String::new()]);
-    while let Some(part) = waiting.pop() {
-        for related in package.relationships(&part)? {
-            if used.insert(related.target.to_lowercase()) {
-                waiting.push(related.target);
-            }
-        }
-    }
-    Ok(used)
 }

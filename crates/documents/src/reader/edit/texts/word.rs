@@ -10,6 +10,7 @@ use super::markup::{
 };
 use super::rows::{Grid, GridCell};
 use super::{Outcome, not_safe, word_fields};
+use crate::reader::edit::check_unsigned;
 use crate::reader::model::Document;
 use crate::reader::office_parts::{remove_part, remove_relationship};
 use crate::reader::package::{Package, parse_xml};
@@ -69,16 +70,6 @@ fn text_properties(paragraph: Node<'_>) -> Option<Node<'_>> {
         Some(run) => child(run, &["rPr"]),
         None => child(paragraph, &["pPr", "rPr"]),
     }
-}
-
-/// Refuses a file that is signed, since any change breaks the signature. PowerPoint's are signed in the same way.
-pub fn check_unsigned(package: &Package<'_>) -> Outcome {
-    if package.relationships("")?.iter().any(|related| related.kind == "origin") {
-        return not_safe(
-            "the document has a digital signature, which any change breaks; ask the user for an unsigned copy",
-        );
-    }
-    Ok(())
 }
 
 /// Removes the picture of the first page that an Office file may have.

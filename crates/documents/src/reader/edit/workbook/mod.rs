@@ -47,6 +47,7 @@ struct OtherChanges {
 pub fn apply(bytes: &[u8], edits: &[Edit]) -> Answer<EditReport> {
     let damaged = |cause: io::Error| Refusal::damaged(Format::Xlsx, cause);
     let before = Book::open(bytes).map_err(damaged)?;
+    super::check_unsigned(&before.package).map_err(|failure| failure.into_refusal(Format::Xlsx, 0))?;
     let mut book = before.clone();
     let mut others = OtherChanges::default();
     for (index, edit) in edits.iter().enumerate() {
