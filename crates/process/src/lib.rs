@@ -2,6 +2,8 @@
 //!
 //! A command reports through [`Observer`]. This crate knows nothing of the history, of tools or of who is calling.
 
+mod autostart;
+mod browser;
 mod capture;
 mod child;
 mod child_state;
@@ -31,6 +33,8 @@ use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::process_status::{ProcessStatus, StopReason};
 use onputer_base::text::TextError;
 
+pub use autostart::{Autostart, AutostartState};
+pub use browser::Browser;
 pub use capture::{capture, capture_with_input};
 pub use child::{Child, InputChannel, Sink, Stream};
 pub use keyboard::TypedInput;

@@ -1,15 +1,14 @@
 //! A notification of the desktop's, which opens a page when it is clicked. Its texts are passed as data, never as code.
 
+use std::env;
 use std::io;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use onputer_base::text::printable;
 use tokio_util::sync::CancellationToken;
 
 use crate::capture::capture_until;
-use crate::{Launch, Program, Programs};
+use crate::{Browser, Launch, Program, Programs};
 
 /// A request has lapsed by then, unless its chat keeps asking.
 const SHOWN_TIME: Duration = Duration::from_mins(10);
@@ -72,7 +71,7 @@ impl Notification<'_> {
         if !choice.trim().is_empty()
             && let Some(address) = (self.address)()
         {
-            open_in_browser(programs, &address)?;
+            Browser::find(programs).ok_or(io::ErrorKind::NotFound)?.open(&address)?;
         }
         Ok(())
     }
@@ -110,15 +109,7 @@ fn run(launch: &Launch, withdrawn: &CancellationToken) -> io::Result<String> {
     }
 }
 
-/// The browser is started outside any tree, since it is the owner's and outlives the server.
-fn open_in_browser(programs: &Programs, address: &str) -> io::Result<()> {
-    let opener = if cfg!(target_os = "macos") { Program::at("/usr/bin/open") } else { programs.find("xdg-open") };
-    let launch = Launch::new(opener.ok_or(io::ErrorKind::NotFound)?, &env::temp_dir()).with_arguments([address]);
-    let mut opening = launch.start_detached(Stdio::null())?;
-    thread::Builder::new().spawn(move || opening.wait()).map(drop)
-}
-
-fn escape_markup(text: &str) -> String {
+pub(crate) fn escape_markup(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 

@@ -64,6 +64,16 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
 }
 
+/// Whether a file manager leaves it out of its folder's list.
+pub fn is_hidden(entry: &std::fs::DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// The folders in which other disks appear.
+pub fn drives() -> Vec<std::path::PathBuf> {
+    ["/", "/Volumes", "/media", "/mnt"].iter().map(std::path::PathBuf::from).filter(|folder| folder.is_dir()).collect()
+}
+
 /// Gets a file's content and description onto the disk.
 pub fn sync(file: &File) -> io::Result<()> {
     or_plain_sync(file, file.sync_all())

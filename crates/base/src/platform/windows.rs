@@ -94,6 +94,21 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     }
 }
 
+/// Whether a file manager leaves it out of its folder's list.
+pub fn is_hidden(entry: &std::fs::DirEntry) -> bool {
+    use std::os::windows::fs::MetadataExt;
+    let hidden = windows::Win32::Storage::FileSystem::FILE_ATTRIBUTE_HIDDEN.0;
+    entry.metadata().is_ok_and(|metadata| metadata.file_attributes() & hidden != 0)
+}
+
+/// The root of each drive. None is touched, since a share that is away would take long to answer.
+pub fn drives() -> Vec<std::path::PathBuf> {
+    // SAFETY: it takes nothing, and gives a bit for each letter.
+    let bits = unsafe { windows::Win32::Storage::FileSystem::GetLogicalDrives() };
+    let letters = ('A'..='Z').zip(0..).filter(|(_, index)| bits & (1 << index) != 0);
+    letters.map(|(letter, _)| format!("{letter}:\\").into()).collect()
+}
+
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }
