@@ -1,5 +1,6 @@
 //! The config file: reading it, checking it and replacing it. Unknown keys are kept.
 
+mod change;
 mod settings;
 pub mod tunnel;
 
@@ -11,7 +12,8 @@ use onputer_base::text::{Text, nearest};
 use onputer_base::{platform, secret};
 use serde_json::{Map, Value};
 
-pub use settings::{Config, MAX_ROOTS};
+pub use change::{PathList, SettingChange};
+pub use settings::{Config, MAX_RETENTION_DAYS, MAX_ROOTS};
 
 /// The endpoint for chats and coding agents. Programs use `/mcp`.
 pub const COMPACT_PATH: &str = "/compact/mcp";
@@ -91,6 +93,11 @@ impl ConfigFile {
     /// The log of a server that `onputer stdio` has started.
     pub fn stdio_log_path(&self) -> PathBuf {
         self.folder().join("stdio.log")
+    }
+
+    /// The log of a server that has started at login.
+    pub fn background_log_path(&self) -> PathBuf {
+        self.folder().join("background.log")
     }
 
     pub fn clients_lock_path(&self) -> PathBuf {

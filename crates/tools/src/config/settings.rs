@@ -17,6 +17,7 @@ use super::tunnel;
 
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
+pub const MAX_RETENTION_DAYS: u32 = 3650;
 const MAX_SANDBOX_PATHS: usize = 100;
 const MAX_SANDBOX_HOSTS: usize = 1000;
 const MIN_TOKEN_CHARS: usize = 32;
@@ -142,6 +143,9 @@ impl Config {
     /// Checks the keys of a file that lies in `folder`. An error says what to mend.
     pub(super) fn new(keys: &Map<String, Value>, folder: &Path) -> Result<Self, String> {
         let mut config = Self::parse(keys)?;
+        if !keys.contains_key("roots") {
+            return Err("has no \"roots\", which lists the folders to work in".to_owned());
+        }
         config.check_ranges()?;
         if !keys.contains_key("historyDir") {
             config.history_dir = folder.join("history");
@@ -174,11 +178,12 @@ impl Config {
     }
 
     fn check_ranges(&self) -> Result<(), String> {
-        within("the number of \"roots\"", self.roots.len(), 1..=MAX_ROOTS)?;
+        // The first folder can be added in the console.
+        within("the number of \"roots\"", self.roots.len(), usize::from(!self.console)..=MAX_ROOTS)?;
         within("the number of \"skillRoots\"", self.skill_roots.len(), 0..=MAX_ROOTS)?;
         within("the number of \"sandbox.hosts\"", self.sandbox.hosts.len(), 0..=MAX_SANDBOX_HOSTS)?;
         within("\"historyArtifactMaxBytes\"", self.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
-        within("\"historyRetentionDays\"", self.history_retention_days, 0..=3650)?;
+        within("\"historyRetentionDays\"", self.history_retention_days, 0..=MAX_RETENTION_DAYS)?;
         within("\"maxCommands\"", self.max_commands, 1..=256)?;
         within("\"languageServerWaitSeconds\"", self.language_server_wait_seconds, 1..=35)?;
         within("\"languageServerIdleSeconds\"", self.language_server_idle_seconds, 1..=86_400)?;

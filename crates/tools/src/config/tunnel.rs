@@ -73,6 +73,26 @@ impl Choice {
         Self(Some(Provider::Openai)),
     ];
 
+    /// The order in which the console offers them: those whose address stays come first.
+    pub const LASTING_FIRST: [Self; 5] = [
+        Self(Some(Provider::Ngrok)),
+        Self(Some(Provider::Tailscale)),
+        Self(Some(Provider::Openai)),
+        Self(Some(Provider::Cloudflared)),
+        Self(None),
+    ];
+
+    /// What it needs, and whether its address stays.
+    pub fn about(self) -> Phrase {
+        Phrase::new(match self.0 {
+            None => "menu-about-none",
+            Some(Provider::Cloudflared) => "menu-about-cloudflared",
+            Some(Provider::Ngrok) => "menu-about-ngrok",
+            Some(Provider::Tailscale) => "menu-about-tailscale",
+            Some(Provider::Openai) => "menu-about-openai",
+        })
+    }
+
     pub fn has_address(self) -> bool {
         self.0.is_some_and(Provider::has_address)
     }

@@ -61,6 +61,7 @@ impl ApprovalWait<'_> {
         let still_matters = || {
             !self.has_left.is_cancelled()
                 && !services.is_superseded()
+                && !services.pause.is_on()
                 && revision(call, connection).ok() == Some(question.identity.revision)
         };
         let status =

@@ -88,6 +88,7 @@ impl Dispatcher {
         arguments: Map<String, Value>,
     ) -> Result<Reply, UnknownTool> {
         let tool = self.find(&sender.caller, name)?;
+        self.services.first_calls.note(&sender.caller);
         let services = self.services.clone();
         let format = sender.format;
         let reply = self.start(move || {

@@ -149,7 +149,9 @@ impl<'a> Pipeline<'a> {
         call.profile_of = registry::profile_of;
         let effects = arguments.effects();
         let began = Instant::now();
-        call.clearance = self.clear(&call, recording, &input, &*arguments, &effects)?;
+        let clearance = self.clear(&call, recording, &input, &*arguments, &effects);
+        self.refuse_if_paused()?;
+        call.clearance = clearance?;
         call.waited = began.elapsed();
         // The call's time starts only now, as far as its client will still be waiting.
         call.deadline = (Instant::now() + WORK_TIME).min(began + REPLY_TIME);
@@ -170,6 +172,7 @@ impl<'a> Pipeline<'a> {
 
     fn parse(&mut self, mut given: Map<String, Value>) -> Result<Parsed, ToolError> {
         let Entry { name, profile, signature, .. } = self.tool;
+        self.refuse_if_paused()?;
         self.services.locate_granted_roots(self.caller);
         // A caller's first call settles its default, even if the call is refused.
         let candidates = Candidates::of(self.services, self.caller);
@@ -254,6 +257,16 @@ impl<'a> Pipeline<'a> {
             && self.caller.may_use(workspace.root())
         {
             return Err(away.into());
+        }
+        Ok(())
+    }
+
+    /// The tools stay on offer meanwhile, since a chat would keep an empty list of them.
+    fn refuse_if_paused(&self) -> Result<(), ToolError> {
+        if self.services.pause.is_on() && !self.caller.is_in_person {
+            let message = "the user has paused onputer, so nothing was done; tell them, and do not retry until they \
+                           resume it in its console";
+            return Err(ToolError::new(ErrorCode::NotPermitted, message));
         }
         Ok(())
     }

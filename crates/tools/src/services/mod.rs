@@ -2,8 +2,10 @@
 
 pub mod approval_answers;
 mod command_watch;
+mod first_calls;
 pub mod integrations;
 mod own_files;
+mod pause;
 mod permissions;
 mod roots;
 mod running_programs;
@@ -37,8 +39,10 @@ use crate::state_file::StateError;
 use roots::Protections;
 use running_programs::{ConfigRights, RunningPrograms};
 
+pub use first_calls::{FirstCall, FirstCalls};
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
+pub use pause::Pause;
 pub use roots::Roots;
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
@@ -72,6 +76,8 @@ pub struct Services {
     pub supervisor: Arc<Supervisor>,
     pub running_programs: Arc<RunningPrograms>,
     pub config_rights: Arc<ConfigRights>,
+    pub pause: Arc<Pause>,
+    pub first_calls: Arc<FirstCalls>,
     pub locks: Arc<WriteLocks>,
     pub redactor: Arc<Redactor>,
     pub settings: Config,
@@ -126,6 +132,7 @@ impl Services {
         snapshots.track(workspaces.served_in_this_run(), workspaces.iter().count());
         let connections = connections::Store::in_folder(&own.config_folder);
         let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
+        let pause = Arc::new(Pause::in_folder(&own.config_folder));
         let services = Self {
             snapshots,
             interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
@@ -137,8 +144,10 @@ impl Services {
             owngit: owngit.into(),
             history,
             store,
-            running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone())),
+            running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone(), pause.clone())),
             config_rights,
+            pause,
+            first_calls: Arc::default(),
             connections,
             approvals: Arc::new(Approvals::new(RememberedApprovals::in_folder(&own.config_folder))),
             sandbox: Sandbox::new(own.sandbox_rules(config, &programs, redactor.clone())),
@@ -189,6 +198,13 @@ impl Services {
             ..self.clone()
         };
         (services, away)
+    }
+
+    /// Pauses all chats and ends their programs, or lets them work again. An error says only that it was not saved.
+    pub fn set_paused(&self, is_paused: bool) -> io::Result<()> {
+        let saved = self.pause.set(is_paused);
+        self.running_programs.end_those_without_access();
+        saved
     }
 
     /// Whether the config has changed since these were made.

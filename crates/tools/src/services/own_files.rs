@@ -8,7 +8,7 @@ use onputer_base::redact::Redactor;
 use onputer_process::{Programs, SandboxRules};
 use onputer_workspace::nearly_canonical;
 
-use super::{NumberingFile, integrations};
+use super::{NumberingFile, Pause, integrations};
 use crate::approvals::RememberedApprovals;
 use crate::config::{Config, ConfigFile};
 use crate::connections;
@@ -28,6 +28,8 @@ impl OwnFiles {
             file.address_path(),
             config.history_dir.clone(),
             file.stdio_log_path(),
+            file.background_log_path(),
+            Pause::file_in(file.folder()),
             file.clients_lock_path(),
             file.start_lock_path(),
         ];

@@ -34,14 +34,18 @@ pub struct UnusableRoot(io::Error);
 impl Roots {
     /// A root that is away is a workspace all the same. It is an error only if all of them are.
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
-        let programs = Programs::default();
-        let protections =
-            Protections { protected: Arc::default(), git: Arc::new(git::IgnoreCache::new(programs.clone())), programs };
-        let mut roots = Self::under(protections, config, file);
+        let mut roots = Self::open_even_if_away(config, file);
         if roots.away.len() == roots.workspaces.len() && !roots.away.is_empty() {
             return Err(UnusableRoot(roots.away.remove(0)));
         }
         Ok(roots)
+    }
+
+    pub fn open_even_if_away(config: &Config, file: &ConfigFile) -> Self {
+        let programs = Programs::default();
+        let protections =
+            Protections { protected: Arc::default(), git: Arc::new(git::IgnoreCache::new(programs.clone())), programs };
+        Self::under(protections, config, file)
     }
 
     /// Opens the roots, and adds to the protections what this config needs.

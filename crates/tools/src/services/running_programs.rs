@@ -19,7 +19,7 @@ use onputer_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
-use super::Workspaces;
+use super::{Pause, Workspaces};
 use crate::config::Config;
 use crate::connections::{self, Grant};
 
@@ -146,6 +146,7 @@ impl RunningProgram {
 
 pub struct RunningPrograms {
     connections: connections::Store,
+    pause: Arc<Pause>,
     state: Mutex<State>,
 }
 
@@ -156,8 +157,8 @@ struct State {
 }
 
 impl RunningPrograms {
-    pub(super) fn new(connections: connections::Store, config: Arc<ConfigRights>) -> Self {
-        Self { connections, state: Mutex::new(State { config, programs: Vec::new(), has_watcher: false }) }
+    pub(super) fn new(connections: connections::Store, config: Arc<ConfigRights>, pause: Arc<Pause>) -> Self {
+        Self { connections, pause, state: Mutex::new(State { config, programs: Vec::new(), has_watcher: false }) }
     }
 
     pub(super) fn set_config(&self, config: Arc<ConfigRights>) {
@@ -168,7 +169,7 @@ impl RunningPrograms {
     /// Whether the caller still has this access. A call can take long between its check and the start of its program.
     pub fn is_held(&self, needed: &NeededAccess) -> bool {
         let config = self.state.lock().config.clone();
-        needed.is_held(&config, self.connections.connections(Timestamp::now()).ok().as_deref())
+        !self.pause.is_on() && needed.is_held(&config, self.connections.connections(Timestamp::now()).ok().as_deref())
     }
 
     /// Must be called on a thread of the runtime.
@@ -211,7 +212,9 @@ impl RunningPrograms {
         // They are read under the lock, so that no program is judged by connections that are older than it is.
         let grants = self.connections.connections(Timestamp::now()).ok();
         let config = state.config.clone();
-        let lacking = state.programs.extract_if(.., |(_, needed)| !needed.is_held(&config, grants.as_deref()));
+        let is_paused = self.pause.is_on();
+        let lacking =
+            state.programs.extract_if(.., |(_, needed)| is_paused || !needed.is_held(&config, grants.as_deref()));
         let lacking: Vec<_> = lacking.collect();
         drop(state);
         for (program, _) in lacking {
