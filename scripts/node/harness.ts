@@ -16,6 +16,9 @@ import {
 
 export const binary: string = process.env.ONPUTER ?? "onputer";
 
+/** A command must not open the browser of whoever runs the tests. */
+const WITHOUT_DESKTOP = { ...process.env, DISPLAY: "", WAYLAND_DISPLAY: "" };
+
 export interface Server {
   origin: string;
   token: string;
@@ -37,14 +40,19 @@ export function scratch(test: TestContext): string {
 }
 
 /** The first of the folders is its `root`. */
-export async function startServer(test: TestContext, flags: string[] = [], folders: string[] = ["my-app"]): Promise<Server> {
+export async function startServer(
+  test: TestContext,
+  flags: string[] = [],
+  folders: string[] = ["my-app"],
+  variables: Record<string, string> = {},
+): Promise<Server> {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "onputer-")));
   const [roots, config] = [folders.map((folder) => join(home, folder)), join(home, "config.json")];
   for (const root of roots) mkdirSync(root, { recursive: true });
   let log = "";
   let stop = (): Promise<unknown> => Promise.resolve();
   const start = async (...given: string[]): Promise<string> => {
-    const child = spawn(binary, ["--config", config, ...given], { env: { ...process.env, TZ: "Asia/Seoul" } });
+    const child = spawn(binary, ["--config", config, ...given], { env: { ...process.env, TZ: "Asia/Seoul", ...variables } });
     const exited = once(child, "exit");
     child.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
     stop = () => (child.kill(), exited);
@@ -67,7 +75,7 @@ export async function startServer(test: TestContext, flags: string[] = [], folde
     config,
     token: String(saved().token),
     log: () => log,
-    run: (...given) => spawnSync(binary, ["--config", config, ...given]).stdout.toString(),
+    run: (...given) => spawnSync(binary, ["--config", config, ...given], { env: WITHOUT_DESKTOP }).stdout.toString(),
     stop: () => stop(),
     restart: async (keys = {}, ...given) => {
       await stop();

@@ -1,9 +1,10 @@
 //! Keeping the running server in step with its config file and its tunnel.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use onputer_base::locale::Phrase;
+use onputer_base::platform;
 use onputer_base::text::printable;
 use onputer_tools::Dispatcher;
 use onputer_tools::config::tunnel::Choice;
@@ -28,6 +29,7 @@ pub struct Overrides {
     pub is_read_only: bool,
     pub tunnel: Option<Choice>,
     pub is_for_stdio: bool,
+    pub is_in_background: bool,
     /// The port that the server listens on, which the system may have chosen.
     pub port: u16,
 }
@@ -62,6 +64,8 @@ pub struct ConfigReloader {
     services: watch::Sender<Arc<Services>>,
     site: http::Site,
     tunnel_runner: TunnelRunner,
+    /// It is found at the start, since the program's file may be replaced later.
+    build: Option<String>,
 }
 
 impl ConfigReloader {
@@ -86,6 +90,7 @@ impl ConfigReloader {
             services,
             site,
             tunnel_runner,
+            build: if overrides.is_in_background { platform::build_identity().ok() } else { None },
         };
         live.tunnel_runner.follow(&live.config(), &live.file, live.dispatcher.services());
         live.publish();
@@ -98,17 +103,19 @@ impl ConfigReloader {
     }
 
     /// Follows the file and the tunnel until `closing` is cancelled. This needs a blocking thread of its own, since a
-    /// share or a terminal may hold it up.
-    pub fn keep_up(mut self, closing: &CancellationToken) {
+    /// share or a terminal may hold it up. `last_look` is told when each finished look at the file began.
+    pub fn keep_up(mut self, closing: &CancellationToken, last_look: &watch::Sender<Instant>) {
         while !closing.is_cancelled() {
             if self.tunnel_runner.has_news(LOOK_INTERVAL) {
                 self.publish();
                 self.write_details();
                 self.tunnel_runner.announce(self.dispatcher.services());
             }
+            let began = Instant::now();
             if let Err(error) = self.look_at_file() {
                 self.note_fault(error.to_string());
             }
+            last_look.send_replace(began);
         }
     }
 
@@ -233,6 +240,8 @@ impl ConfigReloader {
             tunnel: self.tunnel_runner.record(),
             command_line_token: Some(self.dispatcher.services().command_line_token.clone()),
             for_stdio: self.overrides.is_for_stdio,
+            in_background: self.overrides.is_in_background,
+            build: self.build.clone(),
             read_only: self.overrides.is_read_only,
         };
         run.save(&self.file);

@@ -1,4 +1,5 @@
-//! The server behind `onputer stdio`: finding it, starting one that ends with its last client, and relieving that one.
+//! Servers with no window: finding, starting and relieving them. One that starts at login runs until the owner quits
+//! it, and one behind `onputer stdio` ends with its last client.
 //!
 //! Each client holds a shared lock on one file, which the system releases however the client ends. A server that was
 //! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the
@@ -77,10 +78,10 @@ pub fn find_or_start(config: &Config, file: &ConfigFile, flags: &[&str]) -> Resu
                 // Another server holds the history. It may be starting, ending, or about to notice a new token.
                 started = None;
             } else if let Some(exit) = exit {
-                return Err(format!("the server did not start ({exit}): {}", end_of_log(file)).into());
+                return Err(format!("the server did not start ({exit}): {}", end_of_log(&file.stdio_log_path())).into());
             } else {
                 complete_environment(&Programs::outside(config.root_paths()));
-                started = Some(start(file, flags)?);
+                started = Some(start(file, &[flags, &["--for-stdio"]].concat(), &file.stdio_log_path())?);
             }
         }
         if Instant::now() >= deadline {
@@ -98,20 +99,53 @@ pub fn complete_environment(programs: &Programs) {
     }
 }
 
-fn start(file: &ConfigFile, flags: &[&str]) -> Result<Child, Failure> {
+/// Whether the server of that run still answers.
+pub fn is_running(run: &Run, config: &Config) -> bool {
+    run.holds_history(config) && probe::is_onputer(&run.origin(config))
+}
+
+/// Returns once a server runs that does not end with its stdio clients.
+pub fn start_in_background(config: &Config, file: &ConfigFile) -> Result<(), Failure> {
+    let is_up = || {
+        let run = Run::last(file);
+        !run.for_stdio && is_running(&run, config)
+    };
+    if is_up() {
+        return Ok(());
+    }
+    // What starts at login has few of the variables that a terminal has, and commands need them.
+    complete_environment(&Programs::outside(config.root_paths()));
+    let log = file.background_log_path();
+    let mut server = start(file, &["--background"], &log)?;
+    let deadline = Instant::now() + START_TIME;
+    while !is_up() {
+        // Another start may have won the history, and is then about to answer.
+        if let Some(exit) = server.try_wait()?
+            && (Run::last(file).for_stdio || !history::is_in_use(&config.history_dir))
+        {
+            return Err(format!("the server did not start ({exit}): {}", end_of_log(&log)).into());
+        }
+        if Instant::now() >= deadline {
+            return Err(format!("the server does not answer; see {}", log.display()).into());
+        }
+        thread::sleep(RETRY_INTERVAL);
+    }
+    Ok(())
+}
+
+fn start(file: &ConfigFile, flags: &[&str], log: &Path) -> Result<Child, Failure> {
     let program = Program::at(env::current_exe()?).ok_or("onputer cannot find itself")?;
     let folder = env::current_dir().unwrap_or_else(|_| file.folder().to_owned());
     let launch = Launch::new(program, &folder)
         .with_arguments(flags)
-        .with_arguments(["--for-stdio", "--no-prompt", "--config"])
+        .with_arguments(["--no-prompt", "--config"])
         .with_arguments([&file.path]);
-    let log = file.stdio_log_path();
-    platform::replace_file(&log, b"", platform::create_secret_file)?;
+    platform::replace_file(log, b"", platform::create_secret_file)?;
     Ok(launch.start_detached(File::options().append(true).open(log)?.into())?)
 }
 
-fn end_of_log(file: &ConfigFile) -> String {
-    let log = fs::read(file.stdio_log_path()).unwrap_or_default();
+fn end_of_log(path: &Path) -> String {
+    let log = fs::read(path).unwrap_or_default();
     last_bytes(String::from_utf8_lossy(&log).trim(), MAX_QUOTED_LOG_BYTES).to_owned()
 }
 
@@ -127,16 +161,17 @@ pub fn leave_with_the_last_client(file: &ConfigFile, leave: CancellationToken) {
     });
 }
 
-/// Ends a server that was started for stdio clients, so that one with a window can take its place and its clients. The
+/// Ends a server that has no window, so that another can take its place and its stdio clients. The
 /// turn that this gives must be kept until the new server answers, or those clients would start another.
 pub fn relieve(config: &Config, file: &ConfigFile) -> Result<Option<File>, Failure> {
-    if !Run::last(file).for_stdio {
+    let last = Run::last(file);
+    if !last.for_stdio && !last.in_background {
         return Ok(None);
     }
     let turn = take_turn(file)?;
     let run = Run::last(file);
     let origin = run.origin(config);
-    if run.holds_history(config) && probe::is_onputer(&origin) {
+    if is_running(&run, config) {
         let reply = probe::send(&origin, "/handover", Some(&config.token), Some(&json!({})), HANDOVER_TIME)?;
         if reply.status == 409 {
             return Err(reply.error().into());

@@ -30,6 +30,12 @@ pub struct Run {
     /// Whether the server was started for stdio clients.
     #[serde(skip_serializing_if = "is_false")]
     pub for_stdio: bool,
+    /// Whether the server was started at login.
+    #[serde(skip_serializing_if = "is_false")]
+    pub in_background: bool,
+    /// Which build of onputer such a server is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     /// Whether the server was started with `--read-only`. The config's `readOnly` does not count here.
     #[serde(skip_serializing_if = "is_false")]
     pub read_only: bool,

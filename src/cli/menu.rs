@@ -9,7 +9,7 @@ use onputer_base::platform::expand_home;
 use onputer_base::text::printable;
 use onputer_process::Programs;
 use onputer_tools::config::MAX_ROOTS;
-use onputer_tools::config::tunnel::{Choice, Provider};
+use onputer_tools::config::tunnel::Choice;
 use onputer_workspace::canonical;
 
 use crate::web::pasted_path;
@@ -132,7 +132,7 @@ impl Menu {
     fn take_tunnel(&mut self) -> Result<(), MenuStop> {
         say!("\n{}", self.language.say("menu-tunnels"));
         for (number, choice) in Choice::ALL.iter().enumerate() {
-            say!("  [{number}] {:11}  {}", choice.to_string(), self.language.say(about(*choice)));
+            say!("  [{number}] {:11}  {}", choice.to_string(), choice.about().in_language(self.language));
         }
         let answer = ask(self.language.say("menu-number"))?;
         if answer.is_empty() {
@@ -183,16 +183,6 @@ impl Menu {
             }
         }
         path.into_os_string().into_string().map_err(|_| Phrase::new("menu-not-unicode"))
-    }
-}
-
-fn about(choice: Choice) -> &'static str {
-    match choice.0 {
-        None => "menu-about-none",
-        Some(Provider::Cloudflared) => "menu-about-cloudflared",
-        Some(Provider::Ngrok) => "menu-about-ngrok",
-        Some(Provider::Tailscale) => "menu-about-tailscale",
-        Some(Provider::Openai) => "menu-about-openai",
     }
 }
 

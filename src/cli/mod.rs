@@ -11,6 +11,7 @@ macro_rules! say {
 mod approval_notifier;
 mod approval_prompt;
 mod approvals;
+mod autostart;
 mod banner;
 mod changes;
 mod config_reload;
@@ -24,6 +25,7 @@ mod language;
 mod last_run;
 mod log;
 mod menu;
+mod open_console;
 mod owner;
 mod owngit;
 mod probe;
@@ -67,6 +69,11 @@ struct Cli {
 enum Command {
     /// Serve the tools to a client on standard input and output, such as Claude Desktop
     Stdio(stdio::StdioArgs),
+    /// Open the console of the running server in the browser, signed in
+    Console,
+    /// Start at login, with no window
+    #[command(subcommand)]
+    Autostart(autostart::AutostartCommand),
     /// Find out why a client cannot connect; exits 1 on any problem
     Doctor(doctor::DoctorArgs),
     #[command(subcommand, hide = true, name = doctor::test_programs::COMMAND)]
@@ -170,6 +177,8 @@ impl Cli {
                 Err("the flags for serving cannot go with a command".into())
             }
             Some(Command::Stdio(args)) => stdio::run(args, open_config(self.config)?),
+            Some(Command::Console) => open_console::run(&open_config(self.config)?),
+            Some(Command::Autostart(command)) => autostart::run(command, &open_config(self.config)?),
             Some(Command::History(command)) => history::run(command, &existing(&open_config(self.config)?)?),
             Some(Command::Changes(args)) => {
                 open_config(self.config).and_then(|file| changes::list(args, existing(&file)?, &file))
@@ -217,8 +226,12 @@ fn existing_folder(root: &Path) -> Result<String, Failure> {
 /// The path of the config. The current directory is never searched, since a cloned project could plant a config.
 fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
     let variable = std::env::var_os("ONPUTER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = flag.or(variable).or_else(|| Some(std::env::home_dir()?.join(".onputer").join("config.json")));
+    let path = flag.or(variable).or_else(usual_config_path);
     Ok(onputer_base::platform::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
+}
+
+fn usual_config_path() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".onputer").join("config.json"))
 }
 
 /// The checked config, for a command that must not create one.

@@ -124,6 +124,9 @@ pub fn try_a_call(origin: &str, config: &Config) -> Finding {
     let reply = call_tool(origin, &config.token, &json!({"name": "server_status"}), REQUEST_TIME).map_err(silent)?;
     match reply.status {
         200 if reply.body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
+        200 if let Some(refusal) = reply.body["result"]["structuredContent"]["error"]["message"].as_str() => {
+            Err(format!("{origin} answers, but refuses a call: {refusal}"))
+        }
         401 => Err(format!(
             "{origin} refuses the token; check that this onputer runs with this config, and let any proxy pass the \
              Authorization header on"

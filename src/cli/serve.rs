@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use onputer_base::platform;
+use onputer_process::{Browser, Programs};
 use onputer_tools::config::tunnel::Choice;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::services::{Roots, Services};
 use onputer_tools::{Dispatcher, connections};
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
+use tokio::sync::watch;
 use tokio::task;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -22,10 +24,11 @@ use super::config_reload::{ConfigReloader, Overrides};
 use super::last_run::Run;
 use super::tunnel_runner::TunnelRunner;
 use super::{
-    Failure, approval_notifier, approval_prompt, banner, complain, daemon, housekeeping, language, log, menu,
-    workspace_ids,
+    Failure, approval_notifier, approval_prompt, autostart, banner, complain, daemon, housekeeping, language, log,
+    menu, open_console, workspace_ids,
 };
 use crate::http;
+use crate::web::config_editor::ConfigEditor;
 use crate::web::sign_in_links::SignInLinks;
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.
@@ -58,21 +61,35 @@ pub struct ServeArgs {
     /// Never open the workspace menu
     #[arg(long)]
     no_prompt: bool,
+    /// Open the console in the browser, signed in, in place of the menu
+    #[arg(long, conflicts_with_all = ["workspaces", "setup_only"])]
+    open: bool,
     /// Write the config and connection.txt, then exit
     #[arg(long)]
     setup_only: bool,
     /// End with the last client of `onputer stdio`, which alone passes this
     #[arg(long, hide = true)]
     for_stdio: bool,
+    /// Run with no window, as from login
+    #[arg(long, hide = true)]
+    background: bool,
 }
 
 impl ServeArgs {
     fn opens_menu(&self) -> bool {
-        !self.no_prompt && (self.workspaces || (self.root.is_empty() && io::stdin().is_terminal()))
+        !self.no_prompt && !self.open && (self.workspaces || (self.root.is_empty() && io::stdin().is_terminal()))
     }
 }
 
-pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
+pub fn run(mut args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
+    if args == ServeArgs::default() {
+        if let Some(exit_code) = open_console::instead_of_serving(&file)? {
+            return Ok(exit_code);
+        }
+        // A first run is led through in the browser, if the owner can see one.
+        args.open =
+            file.roots().is_empty() && io::stdin().is_terminal() && Browser::in_sight(&Programs::default()).is_some();
+    }
     platform::tie_children_to_this_process();
     platform::allow_open_files(OPEN_FILES);
     Handle::current().block_on(start(args, file))
@@ -94,21 +111,27 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
             return Ok(ExitCode::SUCCESS);
         };
         file = reload_with_choices(&file.path, &mut args, &shown_roots, chosen)?;
-    } else if !file.exists() && args.root.is_empty() {
-        return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
+    } else if !file.exists() && args.root.is_empty() && !args.open {
+        return Err("this is the first run, so name the folder to work in: onputer --root <folder>, or choose it in the browser: onputer --open".into());
     }
     let saved = file.check()?;
     let overrides = Overrides {
         is_read_only: args.read_only,
         tunnel: tunnel_of_this_run(&args, &file),
         is_for_stdio: args.for_stdio,
+        is_in_background: args.background,
         port: saved.port,
     };
     for warning in file.warnings() {
         complain(&warning);
     }
     workspace_ids::reset_for_new_config(&file)?;
-    let roots = Roots::open(&saved, &file).map_err(|error| file.error(error.to_string()))?;
+    // At login, a share or a drive may be a moment later than onputer.
+    let roots = if args.background {
+        Roots::open_even_if_away(&saved, &file)
+    } else {
+        Roots::open(&saved, &file).map_err(|error| file.error(error.to_string()))?
+    };
     for cause in &roots.away {
         complain(&format!("{cause}; it will work once it is back"));
     }
@@ -119,7 +142,7 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
         banner::show(&file, &config);
         return Ok(ExitCode::SUCCESS);
     }
-    serve(file, saved, overrides, roots, interrupted).await
+    serve(file, saved, overrides, roots, args.open, interrupted).await
 }
 
 /// Reads the config again, and puts the flags and the menu's choices into it. The menu may have been open for long, and
@@ -152,14 +175,16 @@ async fn serve(
     saved: Config,
     mut overrides: Overrides,
     roots: Roots,
+    opens_console: bool,
     interrupted: impl Future<Output = ()>,
 ) -> Result<ExitCode, Failure> {
     let _log = log::start();
     let is_for_stdio = overrides.is_for_stdio;
+    let has_no_window = is_for_stdio || overrides.is_in_background;
     let turn = if is_for_stdio { None } else { task::block_in_place(|| daemon::relieve(&saved, &file))? };
     let listener = match bind(&saved, saved.port).await {
-        // Stdio clients look the port up, so any will do, and nobody is there to choose another.
-        Err(_) if is_for_stdio => bind(&saved, 0).await?,
+        // Stdio clients, the tunnel and the launcher look the port up, so any will do, and nobody is there to choose another.
+        Err(_) if has_no_window => bind(&saved, 0).await?,
         bound => bound?,
     };
     let leave = CancellationToken::new();
@@ -179,10 +204,15 @@ async fn serve(
     let closing = CancellationToken::new();
     let tunnels = TaskTracker::new();
     let sign_in_links = Arc::new(SignInLinks::with_lasting(banner::show_console(&config)));
+    let last_look = watch::Sender::new(Instant::now());
     let fixed_setup = http::FixedSetup {
         sign_in_links: sign_in_links.clone(),
         announce_pairing: if io::stdout().is_terminal() { Some(banner::show_pairing) } else { None },
-        make_way: if is_for_stdio { Some(leave.clone()) } else { None },
+        config_editor: ConfigEditor { path: file.path.clone(), last_look: last_look.subscribe() },
+        autostart: Arc::new(autostart::of(&file)?),
+        is_tunnel_fixed: is_for_stdio || overrides.tunnel.is_some(),
+        is_in_background: overrides.is_in_background,
+        make_way: if has_no_window { Some(leave.clone()) } else { None },
         closing: closing.clone(),
     };
     let setup =
@@ -194,11 +224,17 @@ async fn serve(
     let services = live.services();
     banner::show_ready(&config);
     approval_prompt::attend(services.clone());
+    if opens_console && config.console {
+        let link = format!("{}/console/sign-in?code={}", config.local_origin(), sign_in_links.issue_briefly());
+        if open_console::open(&config, &link) {
+            say!("{}", language::of_output().say("start-in-browser"));
+        }
+    }
     approval_notifier::attend(services.clone(), sign_in_links);
     let server = tokio::spawn(server);
     drop(turn);
     let until = closing.clone();
-    task::spawn_blocking(move || live.keep_up(&until));
+    task::spawn_blocking(move || live.keep_up(&until, &last_look));
 
     tokio::select! {
         () = interrupted => {}

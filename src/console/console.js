@@ -40,7 +40,11 @@ async function ask(address) {
   return answer;
 }
 
-for (const button of document.querySelectorAll("button[data-copy]")) {
+/**
+ * @param {Element} button
+ * @returns {void}
+ */
+function enableCopy(button) {
   const label = button.textContent;
   button.removeAttribute("hidden");
   button.addEventListener("click", async () => {
@@ -50,6 +54,29 @@ for (const button of document.querySelectorAll("button[data-copy]")) {
     button.textContent = label;
   });
 }
+
+/**
+ * Keeps the parts that wait for something, such as a tunnel, as the server would show them now.
+ * @returns {Promise<void>}
+ */
+async function refreshParts() {
+  const shown = new Map([...document.querySelectorAll("[data-refresh]")].map((part) => [part, part.innerHTML]));
+  while (shown.size > 0) {
+    await pause(APPROVALS_POLL_MS);
+    const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html");
+    for (const [part, old] of shown) {
+      const next = fresh.getElementById(part.id);
+      if (next === null || next.innerHTML === old) continue;
+      shown.set(part, next.innerHTML);
+      part.replaceChildren(...next.childNodes);
+      part.querySelectorAll("button[data-copy]").forEach(enableCopy);
+    }
+  }
+}
+
+void refreshParts();
+document.querySelectorAll("button[data-copy]").forEach(enableCopy);
 
 for (const output of document.querySelectorAll("pre.brief")) {
   output.scrollTop = output.scrollHeight;

@@ -93,7 +93,11 @@ impl Frame {
     /// The tab that this page belongs under.
     pub fn section(&self) -> &'static str {
         let first_name = self.here.split(['/', '?']).nth(2).unwrap_or_default();
-        ["tasks", "approvals", "connections", "setup"].into_iter().find(|tab| *tab == first_name).unwrap_or_default()
+        let tabs = ["tasks", "approvals", "connections", "setup", "settings"];
+        match first_name {
+            "start" | "folders" => "settings",
+            _ => tabs.into_iter().find(|tab| *tab == first_name).unwrap_or_default(),
+        }
     }
 
     pub fn clock(&self, moment: impl Borrow<Timestamp>) -> String {

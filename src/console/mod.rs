@@ -12,12 +12,15 @@ mod digest;
 mod fields;
 mod file_diff;
 mod file_history;
+mod first_steps;
+mod folders;
 mod frame;
 mod output;
 mod pager;
 mod places;
 mod problem;
 mod session_check;
+mod settings;
 mod setup;
 mod sign_in;
 mod subject;
@@ -65,6 +68,19 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/connections/{id}", get(connections::show).post(connections::change))
         .route("/console/connections/{id}/revoke", get(connections::ask_to_revoke).post(connections::revoke))
         .route("/console/connections/{id}/restore", post(connections::restore))
+        .route("/console/start", get(first_steps::show))
+        .route("/console/folders", get(folders::show).post(folders::choose))
+        .route("/console/folders/new", post(folders::make))
+        .route("/console/settings", get(settings::show))
+        .route("/console/settings/paths/remove", post(settings::remove_path))
+        .route("/console/settings/hosts", post(settings::add_host))
+        .route("/console/settings/hosts/remove", post(settings::remove_host))
+        .route("/console/settings/commands", post(settings::switch_commands))
+        .route("/console/settings/tunnel", post(settings::choose_tunnel))
+        .route("/console/settings/history", post(settings::set_history))
+        .route("/console/settings/autostart", post(settings::switch_autostart))
+        .route("/console/settings/pause", post(settings::switch_pause))
+        .route("/console/settings/quit", post(settings::quit))
         .route("/console/setup", get(setup::show).post(setup::reveal))
         .route("/console/sign-out", post(sign_in::sign_out))
         .route("/console/console.js", get(([page::SCRIPT_TYPE], include_str!("console.js"))))

@@ -65,8 +65,8 @@ pub async fn require(State(server): State<Shared>, mut request: Request, next: N
     let Some(session) = server.sessions.find(request.headers(), &cookie_name(&server)) else {
         return match hidden_fields.from {
             Some(from) if path != sign_in::SIGN_OUT => sign_in::after_lost_form(&from),
-            _ if is_form => sign_in::ask(&reader, HOME),
-            _ => sign_in::ask(&reader, &format!("{path}{}", reader.query())),
+            _ if is_form => sign_in::ask(&server, &reader, HOME),
+            _ => sign_in::ask(&server, &reader, &format!("{path}{}", reader.query())),
         };
     };
     let mut frame = blocking(move || Frame::new(server, session, reader, &path)).await;

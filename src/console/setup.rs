@@ -1,11 +1,10 @@
-//! How to connect, the workspaces, and the requests that were refused.
+//! The addresses to connect to, and the requests that were refused.
 
 use askama::Template;
 use axum::Extension;
 use axum::response::Response;
 use http::StatusCode;
 use onputer_base::locale::Phrase;
-use onputer_process::Unavailable;
 use onputer_tools::config::COMPACT_PATH;
 
 use super::frame::Frame;
@@ -28,7 +27,6 @@ struct SetupPage<'a> {
     frame: &'a Frame,
     addresses: Vec<Address>,
     is_revealed: bool,
-    sandbox: Result<(), Unavailable>,
     refusals: Vec<Refusal>,
 }
 
@@ -44,7 +42,6 @@ pub async fn reveal(Extension(frame): Extension<Frame>) -> Response {
 
 fn render(frame: &Frame) -> Response {
     let config = &frame.server.config;
-    let services = frame.services();
     let is_revealed = matches!(frame.notice, Some(Notice::ShowSecrets));
     let token = if is_revealed { &config.token } else { HIDDEN };
     let address = |id, value: String| Address { label: frame.say(id), is_hidden: value.ends_with(HIDDEN), value };
@@ -60,12 +57,6 @@ fn render(frame: &Frame) -> Response {
         address("url-json", format!("{local}/mcp")),
         address("bearer-token", token.to_owned()),
     ]);
-    let page = SetupPage {
-        frame,
-        addresses,
-        is_revealed,
-        sandbox: services.sandbox.check(),
-        refusals: frame.server.refusals.latest(),
-    };
+    let page = SetupPage { frame, addresses, is_revealed, refusals: frame.server.refusals.latest() };
     frame.render(StatusCode::OK, &page)
 }

@@ -9,9 +9,9 @@ use onputer_base::locale::Phrase;
 use onputer_base::secret;
 use serde::Deserialize;
 
-use super::HOME;
 use super::frame::Frame;
 use super::session_check::{cookie_name, local_address};
+use super::{HOME, first_steps};
 use crate::web::console_sessions::{Notice, Session};
 use crate::web::reader::{Reader, query};
 use crate::web::server::{Server, Shared};
@@ -32,13 +32,14 @@ pub struct Attempt {
 #[template(path = "console/sign_in.html")]
 struct SignInPage<'a> {
     frame: &'a Reader,
+    token_file: String,
     next: String,
     has_lost_a_form: bool,
     problem: Option<Phrase>,
 }
 
-pub fn ask(reader: &Reader, next: &str) -> Response {
-    Attempt { next: Some(next.to_owned()), ..Attempt::default() }.page(reader, None)
+pub fn ask(server: &Server, reader: &Reader, next: &str) -> Response {
+    Attempt { next: Some(next.to_owned()), ..Attempt::default() }.page(server, reader, None)
 }
 
 pub fn after_lost_form(from: &str) -> Response {
@@ -56,9 +57,9 @@ pub async fn by_link(
         return attempt.admit(&server);
     }
     match (server.sessions.find(&headers, &cookie_name(&server)), &attempt.token) {
-        (Some(session), _) => attempt.go_on(&session).into_response(),
+        (Some(session), _) => attempt.go_on(&server, &session).into_response(),
         (None, Some(_)) => attempt.refuse(&server, &reader, Phrase::new("sign-in-link-used")),
-        (None, None) => attempt.page(&reader, None),
+        (None, None) => attempt.page(&server, &reader, None),
     }
 }
 
@@ -77,28 +78,44 @@ pub async fn sign_out(Extension(frame): Extension<Frame>) -> Redirect {
 }
 
 impl Attempt {
-    fn page(&self, frame: &Reader, problem: Option<Phrase>) -> Response {
+    fn page(&self, server: &Server, frame: &Reader, problem: Option<Phrase>) -> Response {
         let next = local_address(self.next.as_deref());
-        frame.render(StatusCode::UNAUTHORIZED, &SignInPage { frame, next, has_lost_a_form: self.lost, problem })
+        frame.render(
+            StatusCode::UNAUTHORIZED,
+            &SignInPage { frame, token_file: token_file(server), next, has_lost_a_form: self.lost, problem },
+        )
     }
 
     fn refuse(&self, server: &Server, reader: &Reader, problem: Phrase) -> Response {
         server.refusals.note(StatusCode::UNAUTHORIZED, &format!("console: {problem}"));
-        self.page(reader, Some(problem))
+        self.page(server, reader, Some(problem))
     }
 
     fn admit(&self, server: &Server) -> Response {
         let (session, cookie) = server.sessions.begin();
         let cookie = format!("{}={cookie}; Path=/console; HttpOnly; SameSite=Strict", cookie_name(server));
-        ([(header::SET_COOKIE, cookie)], self.go_on(&session)).into_response()
+        ([(header::SET_COOKIE, cookie)], self.go_on(server, &session)).into_response()
     }
 
-    fn go_on(&self, session: &Session) -> Redirect {
-        let next = local_address(self.next.as_deref());
+    fn go_on(&self, server: &Server, session: &Session) -> Redirect {
+        let mut next = local_address(self.next.as_deref());
+        if next == HOME && server.config.roots.is_empty() {
+            next = first_steps::PAGE.to_owned();
+        }
         if self.lost {
             Redirect::to(&session.address_with(&next, Notice::Warning(Phrase::new("form-was-lost"))))
         } else {
             Redirect::to(&next)
         }
+    }
+}
+
+/// Where `connection.txt` is. Anyone may see this page, so the name of the home folder is left out.
+fn token_file(server: &Server) -> String {
+    let file = server.config_editor.path.with_file_name("connection.txt");
+    let home = std::path::Path::new(if cfg!(windows) { "%USERPROFILE%" } else { "~" });
+    match std::env::home_dir().and_then(|real| file.strip_prefix(real).ok().map(|rest| home.join(rest))) {
+        Some(short) => short.display().to_string(),
+        None => file.display().to_string(),
     }
 }

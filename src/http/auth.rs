@@ -43,7 +43,7 @@ pub async fn require_owner(State(server): State<Shared>, request: Request, next:
         server.refuse(
             request,
             StatusCode::UNAUTHORIZED,
-            "only the owner's token can see or answer approvals, or end the server",
+            "only the owner's token can see or answer approvals, sign in, or end the server",
         )
     }
 }

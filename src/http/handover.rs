@@ -1,4 +1,4 @@
-//! The route by which a server that was started for stdio clients makes way for one with a window.
+//! The route by which a server with no window makes way for another.
 
 use axum::Json;
 use axum::extract::State;
@@ -14,8 +14,8 @@ pub async fn make_way(State(server): State<Shared>) -> Response {
     };
     if !server.services.supervisor.active().is_empty() {
         let message = format!(
-            "onputer is running for a stdio client, such as Claude Desktop, and has a command under way; stop that at \
-             {}/console, or quit the client, and start again",
+            "onputer is running with no window, as it does from login or for Claude Desktop, and has a command under \
+             way; stop that at {}/console, and start again",
             server.config.local_origin()
         );
         return error(StatusCode::CONFLICT, &message);

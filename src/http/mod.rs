@@ -7,6 +7,7 @@ mod calls;
 mod guard;
 mod handover;
 mod oauth;
+mod sign_in_link;
 mod site;
 
 use std::time::Duration;
@@ -38,6 +39,7 @@ fn router(server: &Shared) -> Router {
     let owners_only = Router::new()
         .route("/approvals", get(approvals::list))
         .route("/approvals/{id}", post(approvals::answer))
+        .route("/sign-in-links", post(sign_in_link::issue))
         .route("/handover", post(handover::make_way))
         .route_layer(middleware::from_fn_with_state(server.clone(), auth::require_owner))
         .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES));

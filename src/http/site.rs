@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use onputer_base::locale::Phrase;
+use onputer_process::Autostart;
 use onputer_tools::Dispatcher;
 use onputer_tools::config::Config;
 use onputer_tools::connections::{Authority, PairingNotice};
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{accept, router};
 use crate::mcp;
+use crate::web::config_editor::ConfigEditor;
 use crate::web::server::{Server, Shared};
 use crate::web::sign_in_links::SignInLinks;
 
@@ -30,7 +32,13 @@ pub struct FixedSetup {
     pub sign_in_links: Arc<SignInLinks>,
     /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
     pub announce_pairing: Option<fn(&PairingNotice)>,
-    /// Cancelling this ends the server. Only a server that was started for stdio clients has it.
+    pub config_editor: ConfigEditor,
+    pub autostart: Arc<Autostart>,
+    /// Whether a flag has decided on this run's tunnel, or this run starts none, whatever the config says.
+    pub is_tunnel_fixed: bool,
+    /// Whether the server has started at login.
+    pub is_in_background: bool,
+    /// Cancelling this ends the server. Only a server with no window has it.
     pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,
 }
@@ -42,7 +50,6 @@ pub struct Site {
 
 impl Site {
     pub fn new(setup: Setup, fixed_setup: FixedSetup) -> Self {
-        let FixedSetup { sign_in_links, announce_pairing, make_way, closing } = fixed_setup;
         let server = Arc::new(Server {
             authority: new_authority(&setup),
             mcp: mcp::endpoint(setup.dispatcher.clone()),
@@ -52,12 +59,16 @@ impl Site {
             warnings: setup.warnings,
             tunnel: setup.tunnel,
             sessions: Arc::default(),
-            sign_in_links,
+            sign_in_links: fixed_setup.sign_in_links,
             refusals: Arc::default(),
             request_budget: mcp::limits::Budget::default(),
-            announce_pairing,
-            make_way,
-            closing,
+            announce_pairing: fixed_setup.announce_pairing,
+            config_editor: fixed_setup.config_editor,
+            autostart: fixed_setup.autostart,
+            is_tunnel_fixed: fixed_setup.is_tunnel_fixed,
+            is_in_background: fixed_setup.is_in_background,
+            make_way: fixed_setup.make_way,
+            closing: fixed_setup.closing,
         });
         Self { routers: watch::Sender::new(router(&server)), server }
     }

@@ -1,6 +1,7 @@
 //! What the HTTP routes and the console share: the server's state, and the making of pages. It knows no route.
 
 pub mod access_form;
+pub mod config_editor;
 pub mod console_sessions;
 pub mod host;
 pub mod page;

@@ -11,6 +11,7 @@ use http::{Method, StatusCode, header};
 use http_body_util::BodyExt;
 use onputer_base::locale::Phrase;
 use onputer_base::text;
+use onputer_process::Autostart;
 use onputer_tools::config::{COMPACT_PATH, Config};
 use onputer_tools::connections::{Authority, PairingNotice};
 use onputer_tools::services::Services;
@@ -18,6 +19,7 @@ use onputer_tools::{Dispatcher, Format};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::config_editor::ConfigEditor;
 use super::console_sessions::Sessions;
 use super::reader::Reader;
 use super::refusals::Refusals;
@@ -45,6 +47,10 @@ pub struct Server {
     pub sessions: Arc<Sessions>,
     pub sign_in_links: Arc<SignInLinks>,
     pub refusals: Arc<Refusals>,
+    pub config_editor: ConfigEditor,
+    pub autostart: Arc<Autostart>,
+    pub is_tunnel_fixed: bool,
+    pub is_in_background: bool,
     pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,
 }

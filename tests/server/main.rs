@@ -4,6 +4,7 @@ mod access;
 mod advice;
 mod approvals;
 mod arguments;
+mod autostart;
 mod caches;
 mod code;
 mod commands;
@@ -34,6 +35,7 @@ mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod session;
+mod settings;
 mod startup;
 mod stdio;
 mod stored;

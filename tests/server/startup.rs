@@ -90,7 +90,7 @@ fn a_broken_config_or_flag_is_explained_and_nothing_is_saved() {
         (json!({"roots": "."}), "a list in square brackets"),
         (json!({"token": "short"}), "32"),
         (json!({"host": null}), "null"),
-        (json!({"roots": []}), "\"roots\""),
+        (json!({"roots": [], "console": false}), "\"roots\""),
         (json!({"roots": ["gone"]}), "gone"),
         (json!({"version": 2}), "newer onputer"),
     ] {

@@ -12,8 +12,8 @@ use crate::oauth::{App, ISSUER, works};
 const WITH_ADDRESS: [&str; 3] = ["cloudflared", "ngrok", "tailscale"];
 const URL: &str = "https://tunnel.example/compact/mcp";
 
-struct StandIn {
-    files: Sandbox,
+pub struct StandIn {
+    pub files: Sandbox,
     folder: PathBuf,
 }
 
@@ -24,7 +24,7 @@ impl StandIn {
         Self { folder: files.home.join("bin"), files }
     }
 
-    fn of(program: &str) -> Self {
+    pub fn of(program: &str) -> Self {
         let stand_in = Self::not_installed();
         stand_in.install(program);
         stand_in
@@ -37,11 +37,11 @@ impl StandIn {
             .unwrap();
     }
 
-    fn put(&self, name: &str, content: &str) {
+    pub fn put(&self, name: &str, content: &str) {
         fs::write(self.folder.join(name), content).unwrap();
     }
 
-    fn take_away(&self, name: &str) {
+    pub fn take_away(&self, name: &str) {
         fs::remove_file(self.folder.join(name)).unwrap();
     }
 
@@ -55,12 +55,12 @@ impl StandIn {
         Server::launch(&self.files, &mut self.onputer(flags))
     }
 
-    fn starts(&self) -> Vec<Value> {
+    pub fn starts(&self) -> Vec<Value> {
         let starts = fs::read_to_string(self.folder.join("starts")).unwrap_or_default();
         starts.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
-    fn running(&self) -> usize {
+    pub fn running(&self) -> usize {
         let is_running =
             |start: &&Value| fs::File::open(self.folder.join(text(&start["lock"]))).unwrap().try_lock().is_err();
         self.starts().iter().filter(is_running).count()

@@ -73,7 +73,12 @@ impl Sandbox {
         command.current_dir(&self.home).envs([("HOME", &self.home), ("USERPROFILE", &self.home)]);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap());
         command.env("ONPUTER_LANGUAGE", "en");
-        command.env_remove("ONPUTER_CONFIG").env_remove("XDG_CONFIG_HOME").stdin(Stdio::null());
+        command
+            .env_remove("ONPUTER_CONFIG")
+            .env_remove("XDG_CONFIG_HOME")
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .stdin(Stdio::null());
         command
     }
 

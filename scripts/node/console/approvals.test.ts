@@ -25,7 +25,7 @@ async function ask(page: Page, chat: Chat, command: string, more: object = { unc
 test("a request that comes while the page is scrolled is pointed to", async (context) => {
   const [page, chat] = await begin(context);
   await page.setViewportSize({ width: 380, height: 300 });
-  await press(page, "Setup");
+  await press(page, "Addresses");
   await page.evaluate("scrollTo(0, document.body.scrollHeight)");
   const pointer = page.getByRole("link", { name: "A request needs your answer" });
   assert.equal(await pointer.count(), 0);

@@ -68,8 +68,8 @@ test("approvals come to every page, and each takes one answer", async (context) 
   await card(MARKUP).waitFor();
   assert.deepEqual([await page.title(), await page.evaluate("notified")], ["(1) Activity · onputer", ["“My chat” asks for your approval."]]);
   await ask("always");
-  await press(page, "Setup");
-  assert.equal(await page.title(), "(2) Setup · onputer");
+  await press(page, "Addresses");
+  assert.equal(await page.title(), "(2) Addresses · onputer");
   await clickTwiceSlowly(page, card(MARKUP).getByRole("button", { name: "Allow once" }));
   await assertShows(page, "is allowed once", "Addresses", "echo 'always'");
   await waiting;

@@ -55,6 +55,7 @@ impl Language {
                 include_str!("en/approvals.ftl"),
                 include_str!("en/consent.ftl"),
                 include_str!("en/console.ftl"),
+                include_str!("en/settings.ftl"),
                 include_str!("en/undo.ftl"),
             ],
             Self::Korean => &[
@@ -62,6 +63,7 @@ impl Language {
                 include_str!("ko/approvals.ftl"),
                 include_str!("ko/consent.ftl"),
                 include_str!("ko/console.ftl"),
+                include_str!("ko/settings.ftl"),
                 include_str!("ko/undo.ftl"),
             ],
         }
