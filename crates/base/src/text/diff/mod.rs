@@ -1,6 +1,7 @@
 //! Unified diffs for people and models to read.
 
 mod names;
+pub mod words;
 
 use std::fmt;
 use std::time::Duration;
