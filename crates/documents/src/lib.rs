@@ -5,6 +5,7 @@
 //! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
 
 mod cache;
+mod changes;
 mod create;
 mod disk_cache;
 mod edit;
@@ -37,6 +38,9 @@ use disk_cache::DiskCache;
 use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
 
+pub use changes::{
+    CellChange, CellChangeKind, CellContent, DocumentChanges, Feature, Loss, SheetChanges, SheetStatus, WorkbookChanges,
+};
 pub use create::{CreateReport, InputFile, NewDocument, NewFormat};
 pub use edit::{Edit, EditProblem, EditReport};
 pub use format::Format;
@@ -124,6 +128,14 @@ impl DocumentReader<'_> {
 
     pub fn notebook(&self, file: impl Read + Seek, bytes: u64) -> Result<Document, DocumentError> {
         self.text(file, bytes, Job::Notebook)
+    }
+
+    /// Compares two versions of a document. About `max_changes` of a workbook's changed cells are listed.
+    pub fn compare(&self, old: &[u8], new: &[u8], max_changes: usize) -> Result<DocumentChanges, DocumentError> {
+        let both = [old, new].concat();
+        let job = Job::Compare { old_bytes: old.len(), max_changes };
+        let answer = self.text(io::Cursor::new(&both), both.len() as u64, job)?;
+        Ok(serde_json::from_str(&answer.text).map_err(io::Error::from)?)
     }
 
     /// Gives an image in fewer than `max_bytes`, which must be enough for a thumbnail.

@@ -32,6 +32,11 @@ pub enum Job {
     /// The input starts with a `CreateRequest`.
     Create,
     Notebook,
+    /// The input is two versions of a document, of which the first has `old_bytes`.
+    Compare {
+        old_bytes: usize,
+        max_changes: usize,
+    },
     /// The image that is sent has fewer than `max_bytes`.
     Image {
         max_bytes: usize,

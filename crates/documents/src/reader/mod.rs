@@ -3,6 +3,7 @@
 
 mod archive;
 mod charts;
+mod compare;
 mod create;
 mod doc;
 mod drawings;
@@ -85,6 +86,10 @@ fn serve(job: Job) -> io::Result<()> {
             protocol::write(create::create(&request, files), stdout)
         }
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None, &SheetView::default()), stdout),
+        Job::Compare { old_bytes, max_changes } => {
+            let (old, new) = bytes.split_at_checked(old_bytes).ok_or(io::ErrorKind::UnexpectedEof)?;
+            protocol::write(unless_it_panics("document", || compare::answer([old, new], max_changes)), stdout)
+        }
         Job::Image { max_bytes } => {
             protocol::write(unless_it_panics("image", || picture::fit(bytes, max_bytes)), stdout)
         }

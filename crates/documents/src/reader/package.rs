@@ -94,6 +94,11 @@ impl<'a> Package<'a> {
         })
     }
 
+    /// The folded names of the parts that the file had when it was opened.
+    pub fn original_names(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         let key = folded(name);
         match self.changes.get(&key) {
