@@ -88,6 +88,15 @@ export async function photograph(page: Page, name: string): Promise<void> {
   }
 }
 
+/** Photographs a page of the console in the other language, and then in its own again. */
+export async function photographInBothLanguages(page: Page, name: string): Promise<void> {
+  const own = (await page.locator("html").getAttribute("lang")) ?? "";
+  for (const language of [own === "ko" ? "en" : "ko", own]) {
+    await press(page.locator("nav.top"), language === "ko" ? "한국어" : "English");
+    await photograph(page, `${language}-${name}`);
+  }
+}
+
 export async function allow(page: Page, server: Server, access: string): Promise<void> {
   const pairing = server.run("connections", "pair", "--json");
   await page.getByRole("radio", { name: new RegExp(`^${access}`) }).check();

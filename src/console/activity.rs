@@ -17,6 +17,8 @@ use serde::Deserialize;
 
 use super::call_row::CallRow;
 use super::digest::Digest;
+use super::file_diff::catch_up_with_commands;
+use super::findings::Findings;
 use super::frame::Frame;
 use super::pager::Pager;
 use super::places::{Place, Places};
@@ -73,7 +75,9 @@ struct Card {
     /// The day's heading, which only the first card of each day has.
     day: Option<String>,
     digest: Digest,
-    /// The calls that the search points at or, without a search, the last commands.
+    /// What a search for words has found. The card then shows this, and nothing else of its stretch.
+    findings: Option<Findings>,
+    /// The last commands.
     calls: Vec<CallRow>,
 }
 
@@ -84,12 +88,16 @@ pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Activ
 fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
     let services = frame.services();
     let search = wanted.search(frame)?;
+    catch_up_with_commands(services);
     let mut pager = Pager::new("page", wanted.page, STRETCHES_PER_PAGE);
     let stretches = services.history.calls(|view| view.stretches(&search, |total| pager.fit(total)))?;
     let callers = services.history.calls(|view| view.connections())?;
     let places = Places::new(services)?;
 
-    let mut cards: Vec<_> = stretches.iter().filter_map(|work| Card::new(frame, &places, &search, work)).collect();
+    let mut cards = Vec::new();
+    for work in &stretches {
+        cards.extend(Card::new(frame, &places, &search, work)?);
+    }
     name_each_day_once(&mut cards);
     let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
     let page = ActivityPage {
@@ -163,27 +171,32 @@ impl ActivityQuery {
 }
 
 impl Card {
-    fn new(frame: &Frame, places: &Places, search: &CallSearch, work: &CallGroup) -> Option<Self> {
+    fn new(frame: &Frame, places: &Places, search: &CallSearch, work: &CallGroup) -> Result<Option<Self>, Problem> {
         let services = frame.services();
-        let first = work.calls.first()?;
-        let last = work.calls.last()?;
+        let (Some(first), Some(last)) = (work.calls.first(), work.calls.last()) else { return Ok(None) };
+        let day = Some(frame.day(last.time));
         let digest =
             Digest::new(services, Subject::Stretch(first.call.operation_id), places.get(first.workspace), work);
+        if search.has_words() {
+            let findings = Some(Findings::new(services, &digest.place, search, work)?);
+            return Ok(Some(Self { day, digest, findings, calls: Vec::new() }));
+        }
         let says_nothing_else = digest.file_count == 0 && digest.failures.is_empty();
         let mut calls: Vec<_> = work.calls.iter().rev().collect();
-        if search.has_words() {
-            calls.retain(|listed| search.points_at(listed));
-        } else if !says_nothing_else {
+        if !says_nothing_else {
             calls.retain(|listed| listed.is_undo() || (listed.command.is_some() && !listed.outcome.is_failure()));
         }
         // A command that was run again and again is shown once.
         calls.dedup_by(|earlier, later| {
-            (&earlier.command, &earlier.paths, &earlier.tool) == (&later.command, &later.paths, &later.tool)
+            (earlier.command_and_folder(), &earlier.paths, &earlier.tool)
+                == (later.command_and_folder(), &later.paths, &later.tool)
         });
         // The digest shows the commands that failed already.
-        calls.retain(|listed| digest.failures.iter().all(|failure| failure.row.listed.command != listed.command));
+        calls.retain(|listed| {
+            digest.failures.iter().all(|failure| failure.row.listed.command_and_folder() != listed.command_and_folder())
+        });
         calls.truncate(SHOWN_CALLS);
         let calls = calls.into_iter().rev().map(|listed| CallRow::new(services, &digest.place, work, listed)).collect();
-        Some(Self { day: Some(frame.day(last.time)), digest, calls })
+        Ok(Some(Self { day, digest, findings: None, calls }))
     }
 }

@@ -1,6 +1,7 @@
 //! All that is known of one call, beyond its row.
 
 use onputer_base::id::ProcessId;
+use onputer_base::locale::Phrase;
 use onputer_journal::activity::ListedCall;
 use onputer_journal::log::{CallRecord, OperationState, Task};
 use onputer_tools::ToolError;
@@ -8,6 +9,7 @@ use onputer_tools::task_calls::small_json;
 use onputer_workspace::change::Rollback;
 use onputer_workspace::command_changes::CommandChanges;
 
+use super::call_errors;
 use super::fields::Fields;
 
 const MAX_STORED_DIFFS: usize = 30;
@@ -18,8 +20,8 @@ pub struct CallDetail {
     /// The address of the call's task, which the addresses of its artifacts begin with.
     pub base: String,
     pub seconds: Option<String>,
-    /// The error that the model was told, if the call failed.
-    pub error: Option<String>,
+    /// If the call failed, the reason for the owner, and what the model was told.
+    pub error: Option<(Phrase, String)>,
     /// `None` if the arguments are too large to show here.
     pub arguments: Option<Fields>,
     pub output_end: String,
@@ -48,8 +50,10 @@ impl CallDetail {
         let call = &record.operation;
         // A command may run on after the call that started it has answered.
         let ended_at = record.process.as_ref().map_or(call.ended_at, |process| process.ended_at);
-        let failure = match call.result_ref {
-            Some(result) if call.state == OperationState::Failed => small_json(task, result),
+        let error = match call.result_ref {
+            Some(result) if call.state == OperationState::Failed => {
+                small_json(task, result).as_ref().map(ToolError::from_stored)
+            }
             _ => None,
         };
         let mut stored_diffs = Vec::new();
@@ -66,7 +70,7 @@ impl CallDetail {
         let rollback = task.summary(0).rollbacks.into_iter().find(|report| report.operation_id == id);
         Some(Self {
             seconds: ended_at.map(|end| format!("{:.2}", end.0.duration_since(call.started_at.0).as_secs_f64())),
-            error: failure.map(|stored| ToolError::from_stored(&stored).message),
+            error: error.map(|error| (call_errors::explanation(&error), error.message)),
             arguments: small_json(task, call.input_ref).map(|input| Fields::of(&input)),
             output_end: output_end(task, record.process.as_ref().map(|process| process.process_id)),
             command_changes: task.command_changes(id).unwrap_or_default(),

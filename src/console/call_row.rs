@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use onputer_base::id::ProcessId;
-use onputer_journal::activity::{CallGroup, ListedCall, UndoState};
+use onputer_journal::activity::{CallGroup, CallOutcome, ListedCall, UndoState};
 use onputer_tools::services::Services;
 use onputer_tools::task_calls::{one_line, subject};
 
@@ -32,6 +32,7 @@ impl CallRow {
         let named = if listed.command.is_some() { 0 } else { listed.paths.len().min(NAMED_PATHS) };
         let about = match (&listed.command, task.zip(record.as_ref())) {
             (Some(command), _) => one_line(command),
+            (None, _) if listed.is_undo() && named == 0 => String::new(),
             (None, Some((task, record))) if named == 0 => subject(&task, record),
             (None, _) => listed.paths[..named].join(", "),
         };
@@ -48,7 +49,14 @@ impl CallRow {
     }
 
     pub fn tool(&self) -> &str {
-        if self.is_redo { "redo" } else { &self.listed.tool }
+        let listed = &self.listed;
+        if self.is_redo {
+            "redo"
+        } else if listed.is_undo() && listed.outcome == CallOutcome::Completed && !listed.has_changes() {
+            "undo_preview"
+        } else {
+            &listed.tool
+        }
     }
 
     pub fn output_address(&self) -> Option<String> {

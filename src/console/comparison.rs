@@ -1,13 +1,17 @@
-//! What differs between the two sides of a change, for a person: the lines, and in words what lines cannot show.
+//! What differs between the two sides of a change, for a person: the lines, cells or pictures, and in words what
+//! those cannot show.
 
 use std::io::Cursor;
 use std::time::{Duration, Instant};
 
+use onputer_base::error_code::Coded;
+use onputer_base::hash::ContentHash;
 use onputer_base::locale::Phrase;
 use onputer_base::redact::{self, Redactor};
-use onputer_base::text::diff::{Diff, LineChange};
-use onputer_base::text::{Charset, Container, Text, TextError, first_chars};
-use onputer_documents::DocumentReader;
+use onputer_base::text::diff::words::{MarkedLine, mark_changes};
+use onputer_base::text::diff::{self, Diff, LineChange};
+use onputer_base::text::{Charset, Container, Text, TextError, is_document_extension};
+use onputer_documents::{DocumentError, DocumentReader, Loss};
 use onputer_journal::history::History;
 use onputer_journal::timeline::RecordedChange;
 use onputer_tools::named_encoding;
@@ -15,13 +19,19 @@ use onputer_tools::services::Services;
 use onputer_workspace::MAX_WRITE_BYTES;
 use onputer_workspace::change::{Change, Node};
 
+use super::versions::{self, Version};
+use super::workbook_diff::SheetDiff;
+
 const CONTEXT_LINES: usize = 3;
+/// The time for finding the changed words of one file.
+const MARKING_TIME: Duration = Duration::from_millis(300);
 
 /// How much of a file is compared and shown.
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub file_bytes: u64,
     lines: usize,
+    cells: usize,
     line_chars: usize,
     /// The time for reading all of a page's documents together.
     reading_time: Duration,
@@ -30,9 +40,14 @@ pub struct Extent {
 impl Extent {
     /// The extent for a file that shares its page with others.
     pub const BRIEF: Self =
-        Self { file_bytes: 1 << 20, lines: 200, line_chars: 500, reading_time: Duration::from_secs(2) };
-    pub const WHOLE: Self =
-        Self { file_bytes: MAX_WRITE_BYTES, lines: 50_000, line_chars: 1 << 20, reading_time: Duration::from_secs(30) };
+        Self { file_bytes: 1 << 20, lines: 200, cells: 50, line_chars: 500, reading_time: Duration::from_secs(4) };
+    pub const WHOLE: Self = Self {
+        file_bytes: MAX_WRITE_BYTES,
+        lines: 50_000,
+        cells: 10_000,
+        line_chars: 1 << 20,
+        reading_time: Duration::from_secs(30),
+    };
 
     fn is_brief(self) -> bool {
         self.file_bytes == Self::BRIEF.file_bytes
@@ -42,7 +57,14 @@ impl Extent {
 #[derive(Default)]
 pub struct Comparison {
     pub notes: Vec<Phrase>,
+    /// What a document has less of than before.
+    pub losses: Vec<Loss>,
+    pub sheets: Vec<SheetDiff>,
     pub lines: Vec<DiffLine>,
+    /// The old side and the new, as far as they can be downloaded.
+    versions: [Option<Version>; 2],
+    /// Whether both sides are plain text, of which the lines show all that there is to see.
+    pub is_plain_text: bool,
     pub additions: usize,
     pub deletions: usize,
     /// Whether a wider extent would show more.
@@ -53,7 +75,7 @@ pub struct DiffLine {
     pub kind: LineKind,
     /// The line's number: in the old text for a removed line, and otherwise in the new.
     pub number: usize,
-    pub text: String,
+    pub text: MarkedLine,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,15 +98,18 @@ pub struct Decoded {
 
 pub struct Comparer<'a> {
     pub extent: Extent,
+    workspace: ContentHash,
+    deadline: Instant,
     documents: DocumentReader<'a>,
     history: &'a History,
     redactor: &'a Redactor,
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(services: &'a Services, extent: Extent) -> Self {
-        let documents = services.documents.until(Instant::now() + extent.reading_time, None);
-        Self { extent, documents, history: &services.history, redactor: &services.redactor }
+    pub fn new(services: &'a Services, workspace: ContentHash, extent: Extent) -> Self {
+        let deadline = Instant::now() + extent.reading_time;
+        let documents = services.documents.until(deadline, None);
+        Self { extent, workspace, deadline, documents, history: &services.history, redactor: &services.redactor }
     }
 
     /// `read` gives the bytes of the old side and of the new, or `None` if one was not saved. `entries` are recorded
@@ -108,29 +133,93 @@ impl<'a> Comparer<'a> {
         if change.sides().any(|side| matches!(side.node, Node::Link { .. })) {
             comparison.notes.push(Phrase::new("note-link"));
         }
-        if change.sides().any(|side| side.node.size() > self.extent.file_bytes) {
+        comparison.versions = [before, after].map(|node| Version::find(self.workspace, entries, node?.content()?));
+        if change.sides().any(|side| side.node.size() > self.max_bytes_of(&side.path)) {
             comparison.notes.push(Phrase::new("note-large"));
             comparison.is_cut =
                 self.extent.is_brief() && change.sides().all(|side| side.node.size() <= MAX_WRITE_BYTES);
             return comparison;
         }
         let Some([old, new]) = read() else {
+            comparison.versions = Default::default();
             comparison.notes.push(Phrase::new("note-not-saved"));
             return comparison;
         };
+        for (version, bytes) in comparison.versions.iter_mut().zip([&old, &new]) {
+            if let Some(version) = version {
+                version.is_picture = versions::is_picture(bytes);
+            }
+        }
+        if comparison.has_picture() {
+            return comparison;
+        }
+        let is_document = [&old, &new].map(|bytes| Container::of(bytes).is_some());
+        if is_document == [true, true] {
+            self.compare_documents(&old, &new, &mut comparison);
+            return comparison;
+        }
         let [old_charset, new_charset] = [before, after].map(|node| named_encoding(self.history, entries, node?));
         match (self.decode(&old, old_charset), self.decode(&new, new_charset)) {
-            (Ok(old), Ok(new)) => self.compare_texts(&old, &new, before.is_some() && after.is_some(), &mut comparison),
-            (Err(reason), _) | (_, Err(reason)) => comparison.notes.push(reason),
+            (Ok(old), Ok(new)) => {
+                comparison.is_plain_text = is_document == [false, false];
+                self.compare_texts(&old, &new, &mut comparison);
+                if comparison.says_nothing() {
+                    let is_update = before.is_some() && after.is_some();
+                    comparison.notes.push(Phrase::new(if is_update { "note-same-text" } else { "note-empty" }));
+                }
+            }
+            (Err(reason), _) | (_, Err(reason)) => self.note_unread(reason, &mut comparison),
         }
         comparison
+    }
+
+    /// Ordinary photographs and documents are larger than any text that is worth showing among others.
+    fn max_bytes_of(&self, path: &str) -> u64 {
+        let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let is_often_large = is_document_extension(extension) || versions::is_picture_extension(extension);
+        if is_often_large && Instant::now() < self.deadline { MAX_WRITE_BYTES } else { self.extent.file_bytes }
+    }
+
+    fn note_unread(&self, reason: Phrase, comparison: &mut Comparison) {
+        comparison.notes.push(reason);
+        comparison.is_cut |= self.extent.is_brief() && Instant::now() >= self.deadline;
+    }
+
+    fn compare_documents(&self, old: &[u8], new: &[u8], comparison: &mut Comparison) {
+        let changes = match self.documents.compare(old, new, self.extent.cells) {
+            Ok(changes) => changes,
+            Err(DocumentError::OutOfTime) => return self.note_unread(unread(&DocumentError::OutOfTime), comparison),
+            // Two versions may be too much for one reader, and their texts can still be compared.
+            Err(_) => Default::default(),
+        };
+        comparison.losses = changes.losses;
+        if let Some(workbook) = changes.workbook {
+            let deadline = Instant::now() + MARKING_TIME;
+            let diff = |sheet| SheetDiff::new(sheet, self.redactor, self.extent.line_chars, deadline);
+            comparison.sheets = workbook.sheets.into_iter().map(diff).collect();
+            comparison.is_cut = comparison.sheets.iter().any(SheetDiff::is_cut);
+            let [old, new] = workbook.other_texts.map(|text| Decoded { text, ..Decoded::default() });
+            self.compare_texts(&old, &new, comparison);
+        } else {
+            match (self.decode(old, None), self.decode(new, None)) {
+                (Ok(old), Ok(new)) => self.compare_texts(&old, &new, comparison),
+                (Err(reason), _) | (_, Err(reason)) => self.note_unread(reason, comparison),
+            }
+        }
+        if comparison.says_nothing() {
+            comparison.notes.push(Phrase::new(if changes.is_thorough {
+                "note-nothing-lost"
+            } else {
+                "note-same-text"
+            }));
+        }
     }
 
     pub fn decode(&self, bytes: &[u8], charset: Option<Charset>) -> Result<Decoded, Phrase> {
         if let Some(container) = Container::of(bytes) {
             return match self.documents.document(Cursor::new(bytes), bytes.len() as u64, container) {
                 Ok(document) => Ok(Decoded { text: document.text, ..Decoded::default() }),
-                Err(error) => Err(Phrase::new("note-unread-document").with("detail", error.without_advice())),
+                Err(error) => Err(unread(&error)),
             };
         }
         match Text::decode(bytes, charset) {
@@ -146,7 +235,7 @@ impl<'a> Comparer<'a> {
         }
     }
 
-    fn compare_texts(&self, old: &Decoded, new: &Decoded, is_update: bool, comparison: &mut Comparison) {
+    fn compare_texts(&self, old: &Decoded, new: &Decoded, comparison: &mut Comparison) {
         let notes = &mut comparison.notes;
         // Without a mark, ASCII is as much in one encoding as in another.
         let may_be_same_encoding = !old.has_bom && !new.has_bom && (old.text.is_ascii() || new.text.is_ascii());
@@ -168,9 +257,6 @@ impl<'a> Comparer<'a> {
         }
         let [old_text, new_text] = [old_text, new_text].map(ended);
         let [old_shown, new_shown] = [&old_text, &new_text].map(|text| redact::hide_key_lines(text));
-        if old_text == new_text && notes.is_empty() {
-            notes.push(Phrase::new(if is_update { "note-same-text" } else { "note-empty" }));
-        }
         let diff = Diff::shown_as([&old_text, &new_text], [&old_shown, &new_shown], CONTEXT_LINES);
         comparison.add_diff(&diff, self.redactor, self.extent);
     }
@@ -181,38 +267,72 @@ impl Comparison {
         Self { notes: vec![Phrase::new(id)], ..Self::default() }
     }
 
+    /// The versions that there are, each with the id of its label.
+    pub fn labelled_versions(&self) -> Vec<(&'static str, &Version)> {
+        let labelled = ["version-before", "version-after"].into_iter().zip(&self.versions);
+        labelled.filter_map(|(label, version)| Some((label, version.as_ref()?))).collect()
+    }
+
+    pub fn has_picture(&self) -> bool {
+        self.versions.iter().flatten().any(|version| version.is_picture)
+    }
+
+    fn says_nothing(&self) -> bool {
+        self.notes.is_empty() && self.losses.is_empty() && self.sheets.is_empty() && self.lines.is_empty()
+    }
+
     /// Every line of `diff` must end with a newline.
     fn add_diff(&mut self, diff: &Diff<'_>, redactor: &Redactor, extent: Extent) {
         self.additions = diff.count(LineChange::Added);
         self.deletions = diff.count(LineChange::Removed);
         let all_lines: String = diff.hunks().flatten().map(|line| line.text).collect();
         let mut masked_lines = redactor.mask_lines(&all_lines);
+        let deadline = Instant::now() + MARKING_TIME;
         for hunk in diff.hunks() {
-            if !self.lines.is_empty() {
-                self.add_line(LineKind::Gap, 0, "", extent);
+            if self.lines.len() >= extent.lines {
+                self.is_cut = true;
+                return;
             }
-            for (line, text) in hunk.zip(&mut masked_lines) {
-                match line.change {
-                    LineChange::Added => self.add_line(LineKind::Added, line.new_number, &text, extent),
-                    LineChange::Removed => self.add_line(LineKind::Removed, line.old_number, &text, extent),
-                    LineChange::Same => self.add_line(LineKind::Same, line.new_number, &text, extent),
-                }
+            if !self.lines.is_empty() {
+                self.add_line(LineKind::Gap, 0, MarkedLine::plain("", 0), extent);
+            }
+            let lines: Vec<_> = hunk.zip(&mut masked_lines).collect();
+            let is_same = |line: &diff::DiffLine<'_>| line.change == LineChange::Same;
+            for run in lines.chunk_by(|(left, _), (right, _)| is_same(left) == is_same(right)) {
+                self.add_run(run, extent, deadline);
             }
         }
     }
 
-    fn add_line(&mut self, kind: LineKind, number: usize, whole: &str, extent: Extent) {
+    /// Adds some unchanged lines, or some removed lines and those that take their place. Each has its masked text.
+    fn add_run(&mut self, run: &[(diff::DiffLine<'_>, String)], extent: Extent, deadline: Instant) {
+        let with = |change| run.iter().filter(move |(line, _)| line.change == change).take(extent.lines + 1);
+        for (line, text) in with(LineChange::Same) {
+            self.add_line(LineKind::Same, line.new_number, MarkedLine::plain(text, extent.line_chars), extent);
+        }
+        let [old, new] = [LineChange::Removed, LineChange::Added]
+            .map(|change| Vec::from_iter(with(change).map(|(_, text)| text.as_str())));
+        let [old, new] = mark_changes([&old, &new], extent.line_chars, deadline);
+        for ((line, _), text) in with(LineChange::Removed).zip(old) {
+            self.add_line(LineKind::Removed, line.old_number, text, extent);
+        }
+        for ((line, _), text) in with(LineChange::Added).zip(new) {
+            self.add_line(LineKind::Added, line.new_number, text, extent);
+        }
+    }
+
+    fn add_line(&mut self, kind: LineKind, number: usize, text: MarkedLine, extent: Extent) {
         if self.lines.len() >= extent.lines {
             self.is_cut = true;
-            return;
+        } else {
+            self.is_cut |= text.is_cut;
+            self.lines.push(DiffLine { kind, number, text });
         }
-        let mut text = first_chars(whole, extent.line_chars).to_owned();
-        if text.len() < whole.len() {
-            self.is_cut = true;
-            text.push('…');
-        }
-        self.lines.push(DiffLine { kind, number, text });
     }
+}
+
+fn unread(error: &DocumentError) -> Phrase {
+    Phrase::new("note-unread-document").with("code", error.code().as_str())
 }
 
 fn changed(id: &'static str, old: impl std::fmt::Display, new: impl std::fmt::Display) -> Phrase {

@@ -191,10 +191,13 @@ async function watchApprovals(cards) {
 async function follow(output) {
   /** @type {string | null} Null asks for the end. */
   let offset = output.getAttribute("data-follow");
+  const unfinished = output.querySelector("#unfinished") ?? document.createElement("span");
+  history.scrollRestoration = "manual";
+  scrollTo(0, document.body.scrollHeight);
   for (;;) {
-    /** @type {{text: string, next_offset: number, is_finished: boolean, is_behind: boolean, lost_end: string | null} | null} */
+    /** @type {{text: string, next_offset: number, phase: string, is_behind: boolean, lost_end: string | null, unfinished: string} | null} */
     const more = await ask(`${location.pathname}/more${offset === null ? "" : `?offset=${offset}`}`);
-    if (more?.is_finished) return location.reload();
+    if (more && more.phase !== output.getAttribute("data-phase")) return location.reload();
     if (more?.is_behind) {
       offset = null;
       continue;
@@ -202,17 +205,18 @@ async function follow(output) {
     if (more) {
       const isAtBottom = innerHeight + scrollY >= document.body.scrollHeight - 80;
       if (offset === null) {
-        output.replaceChildren();
+        output.replaceChildren(unfinished);
         show("#earlier", true);
       }
-      output.append(more.text);
-      while (output.textContent.length > MAX_SHOWN_CHARS) {
+      if (more.text) unfinished.before(more.text);
+      if (unfinished.textContent !== more.unfinished) unfinished.textContent = more.unfinished;
+      while (output.textContent.length > MAX_SHOWN_CHARS && output.firstChild !== unfinished) {
         output.firstChild?.remove();
         show("#earlier", true);
       }
       show("#lost", more.lost_end !== null);
       document.querySelector("#lost-end")?.replaceChildren(more.lost_end ?? "");
-      if (isAtBottom && (more.text || more.lost_end)) scrollTo(0, document.body.scrollHeight);
+      if (isAtBottom && (more.text || more.lost_end || more.unfinished)) scrollTo(0, document.body.scrollHeight);
       offset = String(more.next_offset);
     }
     await pause(more ? OUTPUT_POLL_MS : APPROVALS_POLL_MS);
@@ -221,3 +225,5 @@ async function follow(output) {
 
 document.querySelectorAll("#waiting").forEach(watchApprovals);
 document.querySelectorAll("[data-follow]").forEach(follow);
+// The end of a command loads its page anew, and whoever was following it wants to see how it ended.
+if (history.scrollRestoration === "manual") scrollTo(0, document.body.scrollHeight);

@@ -49,6 +49,7 @@ pub enum Highlight {
     Unknown,
     LastFailed,
     Running,
+    TimedOut,
 }
 
 /// The last failed run of a command.
@@ -143,6 +144,7 @@ impl Names {
 
 impl Highlight {
     pub fn of(work: &CallGroup) -> Option<Self> {
+        let last_started = work.calls.iter().rfind(|listed| listed.command.is_some());
         if !work.lost_paths().is_empty() {
             Some(Self::Lost)
         } else if work.count(CallOutcome::Unknown) > 0 {
@@ -151,6 +153,8 @@ impl Highlight {
             Some(Self::LastFailed)
         } else if work.count(CallOutcome::Running) > 0 {
             Some(Self::Running)
+        } else if last_started.is_some_and(|listed| listed.outcome == CallOutcome::TimedOut) {
+            Some(Self::TimedOut)
         } else {
             None
         }

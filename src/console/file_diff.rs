@@ -1,10 +1,12 @@
 //! One file's part of a diff, from the timeline or from the plan of an undo.
 
+use std::collections::BTreeSet;
+
 use onputer_journal::timeline::net::{self, ChangeRun};
 use onputer_journal::timeline::{ChangeFilter, RecordedChange};
 use onputer_tools::services::Services;
 use onputer_workspace::ListedChange;
-use onputer_workspace::change::Side;
+use onputer_workspace::change::{Change, Side};
 
 use super::comparison::{Comparer, Comparison};
 use super::places::Place;
@@ -16,7 +18,6 @@ pub struct FileDiff {
     pub name: String,
     /// If the file was moved, its old name and the address of that name's history.
     pub moved_from: Option<(String, String)>,
-    /// `added`, `modified`, `deleted` or `moved`.
     pub status: String,
     pub history_address: String,
     pub is_undone: bool,
@@ -32,12 +33,30 @@ pub struct FileDiff {
 pub fn net_changes(services: &Services, place: &Place, filter: &ChangeFilter) -> Result<Vec<ChangeRun>, Problem> {
     let found = services.history.changes(place.key, |view| view.find(filter));
     let mut runs = net::runs(found?);
-    // A name can have come to be one of the server's own since, as when it is made OwnGit's password file.
-    if let Some(id) = place.id {
-        let workspace = services.workspaces.with_private_files(id);
-        runs.retain(|run| !run.change.sides().any(|side| workspace.is_denied(&side.path)));
-    }
+    let is_servers_own = is_servers_own(services, place);
+    runs.retain(|run| !is_servers_own(&run.change));
     Ok(runs)
+}
+
+/// The test of whether a change is to one of the server's own files. A name can have come to be one since, as when it
+/// is made OwnGit's password file.
+pub fn is_servers_own(services: &Services, place: &Place) -> impl Fn(&Change<String>) -> bool {
+    let workspace = place.id.map(|id| services.workspaces.with_private_files(id));
+    move |change| workspace.as_ref().is_some_and(|workspace| change.sides().any(|side| workspace.is_denied(&side.path)))
+}
+
+/// `added`, `modified`, `deleted` or `moved`.
+pub fn status_of<T>(listed: &ListedChange<'_, T>) -> String {
+    if listed.old_name.is_some() { "moved".to_owned() } else { listed.status.to_string() }
+}
+
+/// Has what the running commands have changed so far recorded, which their own scans do only now and then.
+pub fn catch_up_with_commands(services: &Services) {
+    let tasks = services.supervisor.active().into_iter().filter_map(|id| services.history.any_process_task(id));
+    let workspace_ids: BTreeSet<_> = tasks.filter_map(|task| services.workspaces.id_of(task.workspace_key())).collect();
+    for id in workspace_ids {
+        services.snapshots.catch_up(id);
+    }
 }
 
 /// The recorded changes of one file, oldest first. There are none if the timeline cannot be read.
@@ -57,7 +76,7 @@ impl FileDiff {
         };
         let moved_from = listed.old_name.as_ref().map(|old| (old.clone(), file_address(place.key, old)));
         Self {
-            status: if moved_from.is_some() { "moved".to_owned() } else { listed.status.to_string() },
+            status: status_of(listed),
             history_address: file_address(place.key, &listed.name),
             name: listed.name.clone(),
             moved_from,

@@ -57,7 +57,7 @@ fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistory
     let work = services.history.calls(|view| view.changes_of(&names, |total| pager.fit(total)))?;
     let place = Places::new(services)?.get(workspace);
 
-    let comparer = Comparer::new(services, Extent::BRIEF);
+    let comparer = Comparer::new(services, place.key, Extent::BRIEF);
     let mut steps = Vec::new();
     for listed in work.calls.iter().rev() {
         let filter = ChangeFilter {

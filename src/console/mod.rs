@@ -5,6 +5,7 @@
 mod activity;
 mod approvals;
 mod call_detail;
+mod call_errors;
 mod call_row;
 mod comparison;
 mod connections;
@@ -12,6 +13,8 @@ mod digest;
 mod fields;
 mod file_diff;
 mod file_history;
+mod file_tree;
+mod findings;
 mod first_steps;
 mod folders;
 mod frame;
@@ -29,7 +32,9 @@ mod undo;
 mod undo_gaps;
 mod undo_messages;
 mod undo_target;
+mod versions;
 mod work;
+mod workbook_diff;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{any, get, post};
@@ -49,6 +54,8 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/", get(activity::show))
         .route("/console/activity/{call}", get(work::show_stretch))
         .route("/console/file", get(file_history::show))
+        .route("/console/version", get(versions::download))
+        .route("/console/version/picture", get(versions::picture))
         .route("/console/undo", get(undo::preview).post(undo::confirm))
         .route("/console/undo/gaps", post(undo_gaps::accept))
         .route("/console/tasks", get(tasks::show))

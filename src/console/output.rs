@@ -104,6 +104,8 @@ struct ProcessView<'a> {
     part: Part,
     /// The end of an output that outgrew its artifact.
     lost_end: Option<String>,
+    /// What follows the stored output and may still be drawn again, such as a progress line or a whole screen.
+    unfinished: String,
 }
 
 impl<'a> ProcessView<'a> {
@@ -114,9 +116,25 @@ impl<'a> ProcessView<'a> {
         let process = task.process(id)?;
         let part = Part::read(&task, process.output_ref, offset)?;
         let (tail, is_lost) = task.output_tail(process.output_ref)?;
-        let follows = offset.is_none() && !process.status.state.is_finished();
+        let follows = offset.is_none() && (can_be_stopped || !process.status.state.is_finished());
+        let unfinished = match frame.services().supervisor.find(id) {
+            Some(running) if can_be_stopped && !part.page.has_more => {
+                let preview = running.output_preview();
+                preview.screen.unwrap_or(preview.unfinished)
+            }
+            _ => String::new(),
+        };
         let lost_end = if is_lost && !part.page.has_more { Some(tail.text) } else { None };
-        Ok(Self { frame, process, can_be_stopped, follows, part, lost_end })
+        Ok(Self { frame, process, can_be_stopped, follows, part, lost_end, unfinished })
+    }
+
+    /// A page that follows the output loads itself anew when this changes.
+    fn phase(&self) -> &'static str {
+        match (self.process.status.state.is_finished(), self.can_be_stopped) {
+            (false, _) => "running",
+            (true, true) => "background",
+            (true, false) => "over",
+        }
     }
 
     fn call_address(&self) -> String {
@@ -138,14 +156,16 @@ pub async fn more(
     Query(OutputQuery { offset }): Query<OutputQuery>,
 ) -> Shown {
     blocking(move || {
-        let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;
+        let view = ProcessView::read(&frame, ids, offset)?;
+        let page = &view.part.page;
         let more = json!({
             "text": page.content,
             "next_offset": page.next_offset,
-            "is_finished": process.status.state.is_finished(),
+            "phase": view.phase(),
             // The command has run too far ahead to catch up with part by part.
             "is_behind": page.bytes - page.next_offset > PART_BYTES,
-            "lost_end": lost_end,
+            "lost_end": view.lost_end,
+            "unfinished": view.unfinished,
         });
         Ok(Json(more).into_response())
     })

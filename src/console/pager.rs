@@ -19,7 +19,17 @@ impl Pager {
     pub fn fit(&mut self, total: usize) -> Range<usize> {
         self.total = total;
         self.number = self.number.clamp(1, self.last());
-        (self.number - 1) * self.size..total.min(self.number * self.size)
+        self.first_index()..total.min(self.number * self.size)
+    }
+
+    /// The number of the page that has an item, whose index is counted from 0.
+    pub fn page_of(&self, index: usize) -> usize {
+        index / self.size + 1
+    }
+
+    /// The index of the first item that is shown.
+    pub fn first_index(&self) -> usize {
+        (self.number - 1) * self.size
     }
 
     pub fn last(&self) -> usize {

@@ -9,7 +9,7 @@ use axum::{Extension, Form};
 use http::StatusCode;
 use onputer_base::error_code::ErrorCode;
 use onputer_base::locale::Phrase;
-use onputer_base::text::first_chars;
+use onputer_base::text::diff::words::MarkedLine;
 use onputer_journal::undo::{Conflict, ConflictKind};
 use onputer_tools::{NoChangeReason, Prepared, ToolError, UndoConflicts, Undone, rehearse};
 use onputer_workspace::change::{Node, Side};
@@ -165,8 +165,11 @@ impl UndoPreview {
         if let Some(whole) = &query.whole {
             named.retain(|listed| listed.name == *whole);
         }
-        let comparer =
-            Comparer::new(frame.services(), if query.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+        let comparer = Comparer::new(
+            frame.services(),
+            place.key,
+            if query.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF },
+        );
         let bytes = |side: &Option<Side<String>>| {
             Some(Node::bytes(side.as_ref().map(|side| &side.node), &plan.contents).ok()?.into_owned())
         };
@@ -216,13 +219,14 @@ impl ShownConflict {
         if !conflict.lines.is_empty()
             && let Ok(path) = workspace.stored_path(&conflict.path)
             && let Ok(file) = workspace.read(&path, Extent::BRIEF.file_bytes)
-            && let Ok(decoded) = Comparer::new(frame.services(), Extent::BRIEF).decode(&file.bytes, None)
+            && let Ok(decoded) =
+                Comparer::new(frame.services(), workspace.key(), Extent::BRIEF).decode(&file.bytes, None)
         {
             let is_in_question =
                 |(number, _): &(usize, &str)| conflict.lines.iter().any(|lines| lines.contains(number));
             let hidden = onputer_base::redact::hide_key_lines(&decoded.text);
             for (number, line) in (1..).zip(hidden.lines()).filter(is_in_question).take(SHOWN_CONFLICTING_LINES) {
-                let text = first_chars(&frame.services().redactor.mask(line), SHOWN_LINE_CHARS).to_owned();
+                let text = MarkedLine::plain(&frame.services().redactor.mask(line), SHOWN_LINE_CHARS);
                 comparison.lines.push(DiffLine { kind: LineKind::Same, number, text });
             }
         }

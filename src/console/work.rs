@@ -1,5 +1,7 @@
 //! The page of a stretch, a task or a call: its digest, one combined diff, and its calls.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, Query};
@@ -8,8 +10,10 @@ use onputer_base::id::{OperationId, TaskId};
 use onputer_base::locale::Phrase;
 use onputer_journal::activity::CallGroup;
 use onputer_journal::log::TaskSummary;
-use onputer_journal::timeline::{ChangeFilter, net};
+use onputer_journal::timeline::ChangeFilter;
+use onputer_journal::timeline::net::{self, ChangeRun};
 use onputer_tools::services::Services;
+use onputer_workspace::ListedChange;
 use onputer_workspace::change::CallId;
 use serde::Deserialize;
 
@@ -18,7 +22,8 @@ use super::call_detail::{CallDetail, output_end};
 use super::call_row::CallRow;
 use super::comparison::{Comparer, Extent};
 use super::digest::{Digest, FailureRow, Offer};
-use super::file_diff::{FileDiff, net_changes};
+use super::file_diff::{FileDiff, catch_up_with_commands, net_changes};
+use super::file_tree::{self, TreeRow};
 use super::frame::Frame;
 use super::pager::Pager;
 use super::places::{Place, Places};
@@ -47,9 +52,11 @@ struct WorkPage<'a> {
     running: Vec<RunningCommand>,
     /// The end of the output of the latest command that failed and has not passed since.
     failure_output: String,
+    tree: Vec<TreeRow>,
     files: Vec<FileDiff>,
     file_pager: Pager,
     is_whole: bool,
+    has_changes_in_effect: bool,
     calls: Vec<CallRow>,
     call_pager: Pager,
     /// The details of the call, if the work has only one.
@@ -105,9 +112,17 @@ pub fn find(frame: &Frame, subject: Subject) -> Result<(CallGroup, Place), Probl
 
 pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
     let services = frame.services();
+    catch_up_with_commands(services);
     let (work, place) = find(frame, subject)?;
+    let runs = net_changes_of(services, &place, &work)?;
+    let mut changes = net::listed(place.path.as_ref(), &runs);
+    if let Some(whole) = &wanted.whole {
+        changes.retain(|listed| listed.name == *whole);
+    }
+    let is_whole = wanted.whole.is_some();
+    let tree = file_tree::rows(&changes, &ticked_paths(frame));
     let mut file_pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
-    let files = file_diffs(services, &place, &work, wanted.whole.as_deref(), &mut file_pager)?;
+    let files = file_diffs(services, &place, &changes[file_pager.fit(changes.len())], is_whole);
 
     let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
     let shown = &work.calls[call_pager.fit(work.calls.len())];
@@ -129,7 +144,6 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
         }
         _ => String::new(),
     };
-    let is_whole = wanted.whole.is_some();
     let running_ids = task.iter().flat_map(|task| &task.running_processes);
     let running = running_ids.filter_map(|id| RunningCommand::of(frame.services(), *id)).collect();
     let page = WorkPage {
@@ -138,9 +152,11 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
         task,
         running,
         failure_output,
+        tree,
         files,
         file_pager,
         is_whole,
+        has_changes_in_effect: runs.iter().any(|run| !run.is_undone),
         calls,
         call_pager,
         detail,
@@ -148,26 +164,28 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
     Ok(frame.render(StatusCode::OK, &page))
 }
 
-/// One page of the work's net changes or, with `whole`, only the file of that name.
+fn net_changes_of(services: &Services, place: &Place, work: &CallGroup) -> Result<Vec<ChangeRun>, Problem> {
+    let calls: Vec<_> = work.changing_calls().map(|listed| listed.call).collect();
+    if calls.is_empty() {
+        return Ok(Vec::new());
+    }
+    net_changes(services, place, &ChangeFilter { calls: Some(calls), ..ChangeFilter::default() })
+}
+
+/// The ticks that the form has brought along from another page of the files.
+fn ticked_paths(frame: &Frame) -> HashSet<String> {
+    let query = frame.query();
+    let parameters = url::form_urlencoded::parse(query.trim_start_matches('?').as_bytes());
+    parameters.filter(|(name, _)| name == "path").map(|(_, path)| path.into_owned()).collect()
+}
+
 fn file_diffs(
     services: &Services,
     place: &Place,
-    work: &CallGroup,
-    whole: Option<&str>,
-    pager: &mut Pager,
-) -> Result<Vec<FileDiff>, Problem> {
-    let calls: Vec<_> = work.changing_calls().map(|listed| listed.call).collect();
-    let runs = if calls.is_empty() {
-        Vec::new()
-    } else {
-        net_changes(services, place, &ChangeFilter { calls: Some(calls), ..ChangeFilter::default() })?
-    };
-    let mut changes = net::listed(place.path.as_ref(), &runs);
-    if let Some(whole) = whole {
-        changes.retain(|listed| listed.name == whole);
-    }
-    let comparer = Comparer::new(services, if whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
-    let shown = &changes[pager.fit(changes.len())];
+    shown: &[ListedChange<'_, ChangeRun>],
+    is_whole: bool,
+) -> Vec<FileDiff> {
+    let comparer = Comparer::new(services, place.key, if is_whole { Extent::WHOLE } else { Extent::BRIEF });
     let mut files: Vec<_> = shown.iter().map(|listed| FileDiff::of_runs(services, place, &comparer, listed)).collect();
     // A file is listed in parts if something else changed it in between, and all but one of those are then out of date.
     for parts in files.chunk_by_mut(|left, right| left.name == right.name) {
@@ -175,7 +193,7 @@ fn file_diffs(
             parts.iter_mut().for_each(|part| part.has_changed_since = false);
         }
     }
-    Ok(files)
+    files
 }
 
 impl WorkPage<'_> {
@@ -196,6 +214,6 @@ impl WorkPage<'_> {
     }
 
     fn can_choose_files(&self) -> bool {
-        self.digest.can_undo() && self.file_pager.total > 1 && self.files.iter().any(|file| !file.is_undone)
+        self.digest.can_undo() && self.file_pager.total > 1 && !self.is_whole && self.has_changes_in_effect
     }
 }

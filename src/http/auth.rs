@@ -24,6 +24,8 @@ pub enum Refusal {
         /// The value of the `WWW-Authenticate` header.
         challenge: String,
     },
+    /// There is no token, which is how every OAuth sign-in begins. Nothing has gone wrong.
+    SignInBegins { message: &'static str, challenge: String },
     /// The connections cannot be read. The token may be good, and a 401 would make the chat throw it away.
     Unavailable,
 }
@@ -101,7 +103,7 @@ fn ask_to_sign_in(issuer: &str, path: &str, token: &[u8]) -> Refusal {
     if token.is_empty() {
         let message =
             "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt";
-        Refusal::Unauthorized { message, challenge }
+        Refusal::SignInBegins { message, challenge }
     } else {
         let message = "wrong, expired or revoked token; sign in again, or copy the current one from connection.txt";
         Refusal::Unauthorized { message, challenge: challenge + ", error=\"invalid_token\"" }

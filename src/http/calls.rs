@@ -16,7 +16,7 @@ use super::auth;
 use crate::mcp;
 use crate::mcp::limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight};
 use crate::web::page;
-use crate::web::server::{Shared, endpoint, error};
+use crate::web::server::{Shared, discard_body, endpoint, error};
 
 /// An upload holds its share of the budget, so it may not trickle in for ever.
 const UPLOAD_TIME: Duration = Duration::from_mins(5);
@@ -52,6 +52,11 @@ pub async fn handle(State(server): State<Shared>, mut request: Request) -> Respo
         Err(auth::Refusal::Unavailable) => {
             let message = "the connections cannot be read; run `onputer doctor`";
             return server.refuse(request, StatusCode::SERVICE_UNAVAILABLE, message);
+        }
+        Err(auth::Refusal::SignInBegins { message, challenge }) => {
+            tracing::info!("asked a client to sign in: {message}");
+            discard_body(request);
+            return ([(header::WWW_AUTHENTICATE, challenge)], error(StatusCode::UNAUTHORIZED, message)).into_response();
         }
         Err(auth::Refusal::Unauthorized { message, challenge }) => {
             let refusal = server.refuse(request, StatusCode::UNAUTHORIZED, message);

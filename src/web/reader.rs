@@ -11,7 +11,7 @@ use url::form_urlencoded;
 /// The content security policy. It has no `form-action`, because browsers apply that to the redirect that ends a
 /// sign-in.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; \
-                      img-src data:; base-uri 'none'; frame-ancestors 'none'";
+                      img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'";
 const LANGUAGE_COOKIE: &str = "onputer_language";
 const LANGUAGE_PARAMETER: &str = "language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;

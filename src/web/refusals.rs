@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use http::StatusCode;
 use jiff::Timestamp;
+use onputer_base::locale::Phrase;
 use parking_lot::Mutex;
 
 const KEPT: usize = 10;
@@ -14,6 +15,22 @@ pub struct Refusal {
     pub status: u16,
     pub message: String,
     pub count: usize,
+}
+
+impl Refusal {
+    /// What it means to the owner. `message` is English, and is written for whoever sets a client up.
+    pub fn explanation(&self) -> Phrase {
+        let cause = match self.status {
+            500.. => "own_fault",
+            _ if self.message.starts_with("OAuth") => "sign_in",
+            401 => "token",
+            403 => "foreign",
+            404 => "address",
+            408 | 413 | 429 => "too_much",
+            _ => "malformed",
+        };
+        Phrase::new("refusal-explanation").with("cause", cause)
+    }
 }
 
 #[derive(Default)]

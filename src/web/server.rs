@@ -125,13 +125,18 @@ impl Server {
     pub fn note_refusal(&self, request: Request, status: StatusCode, message: &str) -> String {
         let message = text::printable(&self.services.redactor.mask(message));
         self.refusals.note(status, &message);
-        // A client that sent `Expect` waits before it uploads, and reading the body would tell it to begin.
-        if !request.headers().contains_key(header::EXPECT) {
-            let mut body = request.into_body();
-            let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
-            tokio::spawn(tokio::time::timeout(DISCARD_TIME, discard));
-        }
+        discard_body(request);
         message
+    }
+}
+
+/// Reads a body that is not wanted, since a client that is still sending it would miss the answer.
+pub fn discard_body(request: Request) {
+    // A client that sent `Expect` waits before it uploads, and reading the body would tell it to begin.
+    if !request.headers().contains_key(header::EXPECT) {
+        let mut body = request.into_body();
+        let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
+        tokio::spawn(tokio::time::timeout(DISCARD_TIME, discard));
     }
 }
 

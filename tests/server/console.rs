@@ -255,7 +255,7 @@ fn a_change_is_shown_in_the_encoding_that_its_call_named() {
     let browser = Browser::sign_in(&server);
     for start in ["/activity/", "/file?", "/undo?"] {
         let page = browser.page(&browser.link("", start));
-        assert_has(&page, &["data-line=\"1\">Ärger<", "data-line=\"1\">Ärger über<"]);
+        assert_has(&page, &["data-line=\"1\">Ärger<", "data-line=\"1\">Ärger<mark> über</mark><"]);
         assert!(!page.contains("encoding changed"), "{page}");
     }
 }

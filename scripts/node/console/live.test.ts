@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertShows, clickTwiceSlowly, openConsole, openPage, press } from "../browser.ts";
+import { assertShows, clickTwiceSlowly, openConsole, openPage, photograph, press } from "../browser.ts";
 import { startServer } from "../harness.ts";
 import { newChat, read, write } from "./chat.ts";
 
@@ -48,6 +48,33 @@ test("a flood of output leaves Stop in view and a way back, and a stopped comman
   assert.doesNotMatch(await page.locator("main").innerText(), /running|Stop\b/i);
   await server.restart();
   await page.getByText("no longer signed in").waitFor();
+});
+
+test("a running command shows its changes, its progress line and the end of its output, also from the background", async (context) => {
+  const [server, page] = [await startServer(context), await openPage(context)];
+  const chat = await newChat(context, server);
+  const script = `rm -rf docs; seq 300; echo BEGUN; n=0
+    until [ -e ../go ]; do n=$((n + 1)); printf '\\rstep %s of many' $n; sleep 0.1; done
+    tail -s 0.05 -f ../feed &`;
+  write(server, { "docs/a.md": "a\n", "work.sh": script, "../feed": "" });
+  await chat.run("sh work.sh", { wait_for: "BEGUN" });
+  await openConsole(page, server);
+  await assertShows(page.getByRole("article"), "docs/a.md");
+  await press(page, /^sh work/);
+  const output = page.getByLabel("Output");
+  const assertAtEnd = async (): Promise<void> =>
+    assert.equal(await page.evaluate("scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 2"), true);
+  const progress = output.locator("#unfinished").filter({ hasText: /step \d+ of many/ });
+  await progress.filter({ hasNotText: await progress.innerText() }).waitFor();
+  await assertAtEnd();
+  write(server, { "../go": "" });
+  await page.getByText("In the background").waitFor();
+  appendFileSync(join(server.home, "feed"), `${"more\n".repeat(50)}FROM THE CHILD\n`);
+  await output.getByText("FROM THE CHILD").waitFor();
+  await assertAtEnd();
+  await photograph(page, "background");
+  await page.reload();
+  await assertAtEnd();
 });
 
 test("approvals come to every page, and each takes one answer", async (context) => {

@@ -136,7 +136,7 @@ test("what a command changed can be left out, and what cannot come back is named
   const chat = await newChat(context, server);
   await chat.call("write_file", { path: "chats", content: "x\n" });
   await chat.run("mkfifo pipe; echo x > made");
-  await openConsole(page, server, "?find=made");
+  await openConsole(page, server);
   await assertShows(page.getByRole("article"), "cannot be taken back", "pipe");
   await press(page, "Take back…");
   await assertShows(page.getByRole("region", { name: "made" }), "While a command ran");

@@ -83,7 +83,10 @@ fn note(server: &Server, error: &OAuthError) -> StatusCode {
         _ => StatusCode::BAD_REQUEST,
     };
     error.log_cause();
-    server.refusals.note(status, &format!("OAuth: {error}"));
+    // The owner's own Deny is an answer, and nothing to look into.
+    if !matches!(error, OAuthError::AccessDenied(_)) {
+        server.refusals.note(status, &format!("OAuth: {error}"));
+    }
     status
 }
 

@@ -57,6 +57,7 @@ impl Language {
                 include_str!("en/console.ftl"),
                 include_str!("en/settings.ftl"),
                 include_str!("en/undo.ftl"),
+                include_str!("en/review.ftl"),
             ],
             Self::Korean => &[
                 include_str!("ko/terminal.ftl"),
@@ -65,6 +66,7 @@ impl Language {
                 include_str!("ko/console.ftl"),
                 include_str!("ko/settings.ftl"),
                 include_str!("ko/undo.ftl"),
+                include_str!("ko/review.ftl"),
             ],
         }
     }

@@ -135,28 +135,29 @@ impl CallGroup {
         self.calls.iter().filter(|listed| listed.has_changes())
     }
 
-    /// Each command that failed. Those that have not passed since come first, and within each group the latest.
+    /// Each command that failed, once for each folder. Those that have not passed since come first, and within each group the latest.
     pub fn failures(&self) -> Vec<FailedCommand> {
         let mut failures = Vec::new();
         let mut passed = HashSet::new();
         let mut failed = HashSet::new();
         for listed in self.calls.iter().rev() {
-            let Some(command) = listed.command.as_deref() else { continue };
+            let Some(command) = listed.command_and_folder() else { continue };
             if listed.outcome == CallOutcome::Completed {
                 passed.insert(command);
             } else if listed.outcome.is_failure() && failed.insert(command) {
-                failures.push(FailedCommand { listed: listed.clone(), has_passed_since: passed.contains(command) });
+                failures.push(FailedCommand { listed: listed.clone(), has_passed_since: passed.contains(&command) });
             }
         }
         failures.sort_by_key(|failure| failure.has_passed_since);
         failures
     }
 
-    /// The last command that came to its own end. One that still runs or was stopped, such as a dev server, does not
-    /// count.
+    /// The last command that came to its own end. One that still runs, was stopped or reached its timeout, such as a
+    /// dev server, does not count.
     pub fn last_command(&self) -> Option<&Arc<ListedCall>> {
-        let has_come_to_its_end =
-            |listed: &ListedCall| !matches!(listed.outcome, CallOutcome::Running | CallOutcome::Stopped);
+        let has_come_to_its_end = |listed: &ListedCall| {
+            !matches!(listed.outcome, CallOutcome::Running | CallOutcome::Stopped | CallOutcome::TimedOut)
+        };
         self.calls.iter().rfind(|listed| listed.command.is_some() && has_come_to_its_end(listed))
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use onputer_base::access::Connection;
+use onputer_base::error_code::ErrorCode;
 use onputer_base::hash::ContentHash;
 use onputer_base::process_status::ProcessState;
 use onputer_base::text::first_chars;
@@ -32,6 +33,8 @@ pub struct ListedCall {
     pub outcome: CallOutcome,
     pub exit_code: Option<i64>,
     pub command: Option<String>,
+    /// Where the command ran, relative to the workspace. It is empty for the workspace's own folder.
+    pub folder: String,
     /// The files that the call changed, sorted and in Unicode's composed form (NFC). A move has both of its names here.
     /// A private folder stands for all that is in it, and ends with a `/`.
     pub paths: Vec<String>,
@@ -74,6 +77,10 @@ pub enum CallOutcome {
     Failed,
     TimedOut,
     Stopped,
+    /// The owner said no.
+    Denied,
+    /// It did not run, since the owner had not answered yet.
+    Unanswered,
     Unknown,
 }
 
@@ -85,21 +92,32 @@ struct AnsweredRequest {
 }
 
 impl CallOutcome {
-    fn of(call: &OperationRecord, process: Option<&ProcessRecord>) -> Self {
+    fn of(task: &Task, state: &TaskState, call: &OperationRecord, process: Option<&ProcessRecord>) -> Self {
         match (process.map(|process| process.status.state), call.state) {
             (Some(ProcessState::Running | ProcessState::Stopping), _) | (None, OperationState::Pending) => {
                 Self::Running
             }
             (Some(ProcessState::Completed), _) | (None, OperationState::Completed) => Self::Completed,
-            (Some(ProcessState::Failed), _) | (None, OperationState::Failed) => Self::Failed,
+            (Some(ProcessState::Failed), _) => Self::Failed,
+            (None, OperationState::Failed) => Self::of_refusal(task, state, call),
             (Some(ProcessState::Unknown), _) | (None, OperationState::Unknown) => Self::Unknown,
             (Some(ProcessState::TimedOut), _) => Self::TimedOut,
             (Some(ProcessState::Stopped), _) => Self::Stopped,
         }
     }
 
+    fn of_refusal(task: &Task, state: &TaskState, call: &OperationRecord) -> Self {
+        let result = call.result_ref.and_then(|id| task.folder.read_json_artifact(state.artifact(id).ok()?).ok());
+        match result.as_ref().and_then(|result| result["failure"]["code"].as_str()) {
+            Some(code) if code == ErrorCode::ApprovalDenied.as_str() => Self::Denied,
+            Some(code) if code == ErrorCode::ApprovalPending.as_str() => Self::Unanswered,
+            _ => Self::Failed,
+        }
+    }
+
+    /// Reaching its timeout is not a failure, since that is how a dev server ends when nobody stops it.
     pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::TimedOut | Self::Unknown)
+        matches!(self, Self::Failed | Self::Unknown)
     }
 }
 
@@ -144,9 +162,10 @@ impl ListedCall {
             connection,
             tool: call.name.clone(),
             role,
-            outcome: CallOutcome::of(call, process),
+            outcome: CallOutcome::of(task, state, call, process),
             exit_code: process.and_then(|process| process.status.exit_code),
             command: command.map(str::to_owned),
+            folder: process.map(|process| relative_folder(&process.cwd, &state.workspace_path)).unwrap_or_default(),
             paths: paths.into_iter().collect(),
             uncertain_paths: uncertain_paths.into_iter().collect(),
             lost_paths: lost.into_iter().map(|file| file.path).collect(),
@@ -164,12 +183,24 @@ impl ListedCall {
         format!("{}\n{}", self.words, fold(self.title.as_deref().unwrap_or_default()))
     }
 
+    /// What makes two calls runs of the same command.
+    pub fn command_and_folder(&self) -> Option<(&str, &str)> {
+        Some((self.command.as_deref()?, &self.folder))
+    }
+
     pub fn is_undo(&self) -> bool {
         self.role == CallRole::Undo
     }
 
     pub fn has_changes(&self) -> bool {
         !self.parts.is_empty()
+    }
+}
+
+fn relative_folder(folder: &str, root: &str) -> String {
+    match Path::new(folder).strip_prefix(root) {
+        Ok(relative) => Vec::from_iter(relative.iter().map(|name| name.to_string_lossy())).join("/"),
+        Err(_) => folder.to_owned(),
     }
 }
 

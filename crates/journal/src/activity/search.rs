@@ -49,4 +49,21 @@ impl CallSearch {
     pub fn points_at(&self, listed: &ListedCall) -> bool {
         listed.is_sought && self.words.iter().any(|word| listed.words.contains(word))
     }
+
+    /// Whether a call is found by its task's title alone.
+    pub fn points_at_task_of(&self, listed: &ListedCall) -> bool {
+        let title = fold(listed.title.as_deref().unwrap_or_default());
+        listed.is_sought && self.words.iter().all(|word| title.contains(word))
+    }
+
+    /// Those of a call's changed paths that have the most of the words, if any has one.
+    pub fn paths_found<'a>(&self, listed: &'a ListedCall) -> Vec<&'a str> {
+        let words_in = |path: &str| {
+            let path = fold(path);
+            self.words.iter().filter(|word| path.contains(*word)).count()
+        };
+        let paths = listed.paths.iter().map(String::as_str);
+        let most = paths.clone().map(words_in).max().unwrap_or_default();
+        paths.filter(|path| most > 0 && words_in(path) == most).collect()
+    }
 }

@@ -11,7 +11,7 @@ use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::CallId;
 use rusqlite::{Connection, Params, Result, Row, ToSql, params, params_from_iter};
 
-use super::{composed, decode, get_hash};
+use super::{composed, decode, get_hash, parse_id};
 use crate::activity::{CallGroup, CallSearch, CallerFilter, ChainLink, ListedCall, fold};
 
 /// A call that begins this long after the one before it begins a new stretch.
@@ -68,6 +68,20 @@ impl CallView<'_> {
         let part = part(found.len());
         let shown = found.iter().skip(part.start).take(part.len());
         shown.map(|stretch| self.group(&stretch.calls, sought.as_ref())).collect()
+    }
+
+    /// The tasks that have each of the words in their title or in one of their calls, the one that changed last first.
+    pub fn tasks_with_words(&self, search: &CallSearch) -> Result<Vec<TaskId>> {
+        let mut conditions = "NOT is_preview".to_owned();
+        for number in 1..=search.words.len() {
+            conditions += &format!(
+                " AND (instr(title, ?{number}) OR id IN (SELECT task FROM calls WHERE instr(words, ?{number})))"
+            );
+        }
+        let mut query = self
+            .0
+            .prepare_cached(&format!("SELECT id FROM tasks WHERE {conditions} ORDER BY updated DESC, id DESC"))?;
+        query.query_map(params_from_iter(&search.words), |row| parse_id(row, 0))?.collect()
     }
 
     /// The stretch that holds a call.

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::roots::{RelatedRoot, Relation, RootId, recorded_roots, root_id};
 use super::{ChangeView, composed, encode};
-use crate::activity::{CallOutcome, ListedCall};
+use crate::activity::{CallOutcome, ListedCall, fold};
 use crate::log::old_formats::{self, OldUndo};
 use crate::log::{
     CallRole, ChangeList, FileChange, LoggedRecord, OperationRecord, Task, TaskState, TaskStatus, TimelinePoint,
@@ -27,6 +27,7 @@ pub struct TaskRows {
     id: TaskId,
     workspace: ContentHash,
     workspace_path: String,
+    title: String,
     updated: i64,
     is_automatic: bool,
     is_open: bool,
@@ -84,6 +85,7 @@ impl TaskRows {
             id: task.id(),
             workspace: task.workspace_key(),
             workspace_path: state.workspace_path.clone(),
+            title: if state.automatic { String::new() } else { fold(&state.title) },
             updated: state.updated_at.0.as_microsecond(),
             is_automatic: state.automatic,
             is_open: state.is_open(),
@@ -196,7 +198,7 @@ impl<'a> Intake<'a> {
 
     pub fn add(&mut self, task: TaskRows) -> Result<()> {
         let is_preview = task.is_preview();
-        let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ifnull(?8, FALSE), ?9, ?10, NULL)
+        let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ifnull(?8, FALSE), ?9, ?10, NULL, ?11)
             ON CONFLICT DO UPDATE SET updated = ?4, is_open = ?6, has_ended = ?7, is_preview = ifnull(?8, is_preview),
             events = ?9, last_hash = ?10, stamp = NULL";
         self.database.prepare_cached(upsert)?.execute(params![
@@ -210,6 +212,7 @@ impl<'a> Intake<'a> {
             is_preview,
             task.events.cast_signed(),
             task.last_hash.as_bytes(),
+            task.title,
         ])?;
         for call in task.calls {
             self.add_call(&call, is_preview != Some(true))?;

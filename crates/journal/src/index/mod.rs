@@ -29,19 +29,20 @@ pub use tasks::TaskFilter;
 pub(crate) use tasks::{IndexedLog, TaskView};
 
 /// An index of any other version is built anew.
-const FORMAT_VERSION: u32 = 4;
+const FORMAT_VERSION: u32 = 5;
 
 /// With a write-ahead log, a power cut may lose the last rows but damages nothing, and they are simply read again.
 const SETUP: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 1000000; PRAGMA foreign_keys = ON;";
 
 /// Times are in microseconds since 1970, and `moment` is an order. `summary`, `about` and `details` are JSON with a
-/// checksum. A root's `used` is the order of its last record.
+/// checksum. A root's `used` is the order of its last record. `words` and `title` are folded for searching.
 const SCHEMA: &str = "
     CREATE TABLE tasks (
         id TEXT PRIMARY KEY, workspace BLOB NOT NULL, workspace_path TEXT NOT NULL, updated INTEGER NOT NULL,
         is_automatic INTEGER NOT NULL, is_open INTEGER NOT NULL, has_ended INTEGER NOT NULL,
-        is_preview INTEGER NOT NULL, events INTEGER NOT NULL, last_hash BLOB NOT NULL, stamp INTEGER) WITHOUT ROWID;
+        is_preview INTEGER NOT NULL, events INTEGER NOT NULL, last_hash BLOB NOT NULL, stamp INTEGER,
+        title TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX tasks_by_time ON tasks (updated, id, workspace, is_automatic, is_open, is_preview);
     CREATE INDEX tasks_by_workspace ON tasks (workspace);
     CREATE TABLE calls (

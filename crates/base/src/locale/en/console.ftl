@@ -90,11 +90,14 @@ state = { $state ->
     [failed] Failed
     [timed_out] Timed out
     [stopped] Stopped
+    [denied] You denied it
+    [unanswered] Needed your approval
     [needs_review] Needs review
    *[unknown] Outcome unknown
 }
 verdict = { $verdict ->
     [lost] Files lost
+    [timed_out] Ended at its time limit
     [last_failed] Last command failed
     [running] Running
    *[unknown] Outcome unknown
@@ -117,6 +120,49 @@ tool = { $tool ->
     [query_table] Query
     [search_code] Look up
     [check_code] Check
+    [undo_preview] Undo preview
+    [start_task] Task started
+    [note_task] Note
+    [finish_task] Task finished
+    [read_task] Read a task
+    [list_tasks] List tasks
+    [read_artifact] Read a record
+    [list_changes] List changes
+    [read_process] Read output
+    [stop_process] Stop a command
+    [list_processes] List commands
+    [git_changes] Git changes
+    [git_history] Git history
+    [analyze_changes] Analyze changes
+    [inspect_project] Project overview
+    [open_workspace] Open a workspace
+    [list_workspaces] List workspaces
+    [read_instructions] Read instructions
+    [list_skills] List skills
+    [read_skill] Read a skill
+    [server_status] Status
+    [check_run] Run checks
+    [check_config_show] Read check settings
+    [check_cycle_list] List check cycles
+    [check_cycle_reserve] Reserve a check cycle
+    [check_log] Read a check’s log
+    [check_status] Check status
+    [check_task_create] New check task
+    [check_task_list] List check tasks
+    [repository_list] List repositories
+    [repository_show] Read a repository
+    [pull_request_close] Pull request: close
+    [pull_request_create] Pull request: create
+    [pull_request_diff] Pull request: diff
+    [pull_request_edit] Pull request: edit
+    [pull_request_list] Pull request: list
+    [pull_request_merge] Pull request: merge
+    [pull_request_mergeability] Pull request: can it merge
+    [pull_request_reopen] Pull request: reopen
+    [pull_request_review] Pull request: review
+    [pull_request_review_request] Pull request: ask for a review
+    [pull_request_review_skip] Pull request: skip the review
+    [pull_request_show] Pull request: read
     [owner_allowed_once] You allowed once
     [owner_trusted] You trusted it for a while
     [owner_allowed_prefix] You added a rule
@@ -157,9 +203,8 @@ note-link = A link. The text is where it points.
 note-large = A large file, so its lines are not compared here.
 note-invalid-encoding = Not valid { $charset }, and no call named another encoding for it, so its lines are not shown.
 note-binary = Not a text file, so there are no lines to show.
-note-unread-document = A document whose text cannot be shown ({ $detail }).
 note-not-saved = Its contents were not kept. The call that wrote it shows the diff that was recorded then.
-note-same-text = The text is the same. Only its formatting differs.
+note-same-text = The text is the same. Something else differs, such as formatting or a picture.
 note-empty = An empty file.
 file-history = { $count ->
     [one] Changed by 1 call
@@ -178,7 +223,7 @@ was-allowed-by = { $by ->
    *[rule] A rule of yours allowed it
 }
 was-approved = You approved it
-chat-was-told = The chat was told:
+chat-was-told = What the chat was told
 lost-for-good = Lost for good, since they were not saved:
 changed-uncertain = Uncertain, since you or another program may have changed them:
 note-private = Its content is private, and is not shown.

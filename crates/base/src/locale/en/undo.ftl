@@ -23,8 +23,8 @@ target-task = The task “{ $title }”
 target-call = The call of { $time }
 target-since = Everything by anyone since { $time }
 target-files = { $target }, { $count ->
-    [one] one chosen file
-   *[other] { $count } chosen files
+    [one] one chosen file or folder
+   *[other] { $count } chosen files or folders
 }
 undo-preview = Nothing has changed yet. These are the lines that will.
 undo-confirm = { $count ->

@@ -81,11 +81,14 @@ state = { $state ->
     [failed] 실패
     [timed_out] 시간 초과
     [stopped] 중지됨
+    [denied] 내가 거부함
+    [unanswered] 승인이 필요했음
     [needs_review] 확인 필요
    *[unknown] 결과 모름
 }
 verdict = { $verdict ->
     [lost] 파일 손실
+    [timed_out] 제한 시간이 되어 끝남
     [last_failed] 마지막 명령 실패
     [running] 실행 중
    *[unknown] 결과 모름
@@ -108,6 +111,49 @@ tool = { $tool ->
     [query_table] 표 조회
     [search_code] 코드 찾기
     [check_code] 코드 검사
+    [undo_preview] 되돌리기 미리 보기
+    [start_task] 작업 시작
+    [note_task] 작업 메모
+    [finish_task] 작업 마침
+    [read_task] 작업 기록 읽기
+    [list_tasks] 작업 목록
+    [read_artifact] 기록 읽기
+    [list_changes] 바뀐 내용 조회
+    [read_process] 출력 읽기
+    [stop_process] 명령 중지
+    [list_processes] 명령 목록
+    [git_changes] Git 변경 조회
+    [git_history] Git 기록 조회
+    [analyze_changes] 변경 분석
+    [inspect_project] 프로젝트 살펴보기
+    [open_workspace] 작업 폴더 열기
+    [list_workspaces] 작업 폴더 목록
+    [read_instructions] 지침 읽기
+    [list_skills] 스킬 목록
+    [read_skill] 스킬 읽기
+    [server_status] 상태 확인
+    [check_run] 검사 실행
+    [check_config_show] 검사 설정 읽기
+    [check_cycle_list] 검사 회차 목록
+    [check_cycle_reserve] 검사 회차 예약
+    [check_log] 검사 기록 읽기
+    [check_status] 검사 상태
+    [check_task_create] 검사 작업 만들기
+    [check_task_list] 검사 작업 목록
+    [repository_list] 저장소 목록
+    [repository_show] 저장소 조회
+    [pull_request_close] 풀 리퀘스트 닫기
+    [pull_request_create] 풀 리퀘스트 만들기
+    [pull_request_diff] 풀 리퀘스트 변경 조회
+    [pull_request_edit] 풀 리퀘스트 수정
+    [pull_request_list] 풀 리퀘스트 목록
+    [pull_request_merge] 풀 리퀘스트 병합
+    [pull_request_mergeability] 풀 리퀘스트 병합 가능 여부
+    [pull_request_reopen] 풀 리퀘스트 다시 열기
+    [pull_request_review] 풀 리퀘스트 검토
+    [pull_request_review_request] 풀 리퀘스트 검토 요청
+    [pull_request_review_skip] 풀 리퀘스트 검토 건너뛰기
+    [pull_request_show] 풀 리퀘스트 조회
     [owner_allowed_once] 한 번 허용함
     [owner_trusted] 잠시 신뢰함
     [owner_allowed_prefix] 규칙을 추가함
@@ -148,9 +194,8 @@ note-link = 링크입니다. 아래 내용은 링크가 가리키는 곳입니�
 note-large = 큰 파일이라 여기서는 줄을 비교하지 않습니다.
 note-invalid-encoding = 올바른 { $charset } 텍스트가 아니고 다른 인코딩(encoding)을 지정한 호출도 없어서 줄을 보여 주지 않습니다.
 note-binary = 텍스트 파일이 아니어서 보여 줄 줄이 없습니다.
-note-unread-document = 문서의 내용을 보여 줄 수 없습니다({ $detail }).
 note-not-saved = 내용을 보관하지 않았습니다. 그때 기록한 차이는 이 파일을 쓴 호출에서 볼 수 있습니다.
-note-same-text = 내용은 그대로이고 서식만 다릅니다.
+note-same-text = 글자는 그대로입니다. 서식이나 그림 같은 다른 부분이 다릅니다.
 note-empty = 빈 파일입니다.
 file-history = 변경 { $count }번, 최근 순
 file-history-empty = 이 파일을 바꾼 기록이 없습니다.
@@ -166,7 +211,7 @@ was-allowed-by = { $by ->
    *[rule] 내 규칙으로 허용됨
 }
 was-approved = 내가 승인함
-chat-was-told = 채팅에 알린 내용:
+chat-was-told = 채팅에 알린 원문 (영어)
 lost-for-good = 보관하지 못해 영영 잃은 것:
 changed-uncertain = 불확실(내가 직접 고쳤거나 다른 프로그램이 바꿨을 수 있음):
 note-private = 비공개 파일이라 내용을 보여 주지 않습니다.
