@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use super::Losses;
 use super::alignment::Alignment;
 use crate::reader::workbook::address::{Address, Coordinate, Corner};
-use crate::reader::workbook::cell_format::rounded;
 use crate::reader::workbook::formula_token::{references, unquoted};
 use crate::reader::workbook::{Cell, Row, Sheet, SheetName, Value};
 use crate::{CellChange, CellChangeKind, CellContent, Feature};
+
+const ROUNDING_ERROR: f64 = 4.0 * f64::EPSILON;
 
 /// The two versions of a sheet. One that is not there has no name, and is empty.
 pub struct SheetPair<'a> {
@@ -105,11 +106,7 @@ impl SheetPair<'_> {
         all: &[Self],
     ) -> Option<CellChangeKind> {
         let (Some((old_at, old)), Some((new_at, new))) = (before, after) else { return Some(CellChangeKind::Cell) };
-        let is_same_value = match (&old.value, &new.value) {
-            (Value::Number(old), Value::Number(new)) => rounded(*old) == rounded(*new),
-            (old, new) => old == new,
-        };
-        let looks_same = || is_same_value && old.shown(old_at.row) == new.shown(new_at.row);
+        let looks_same = || has_same_value(old, new) && is_same_text(&old.shown(old_at.row), &new.shown(new_at.row));
         match (old.formula_text(old_at.row), new.formula_text(new_at.row)) {
             (None, None) if looks_same() => None,
             (Some(old_text), Some(new_text))
@@ -158,7 +155,7 @@ impl SheetPair<'_> {
         for old in &self.old.comments {
             let cell = Address { row: rows.shifted(old.cell.row), column: columns.shifted(old.cell.column) };
             match added.remove(&cell) {
-                Some(new) if new.trim() == old.text.trim() => {}
+                Some(new) if is_same_text(new.trim(), old.text.trim()) => {}
                 Some(new) => add(cell, &old.text, new),
                 None => {
                     *losses.entry(Feature::Comment).or_default() += 1;
@@ -168,6 +165,24 @@ impl SheetPair<'_> {
         }
         added.into_iter().for_each(|(cell, new)| add(cell, "", new));
     }
+}
+
+/// A program that only saves a workbook again may round a fraction's last digit, or a time's milliseconds.
+fn has_same_value(old: &Cell, new: &Cell) -> bool {
+    match (&old.value, &new.value) {
+        (Value::Number(before), Value::Number(after)) => {
+            before == after
+                || (before.fract() != 0.0 && (before - after).abs() <= before.abs() * ROUNDING_ERROR)
+                || old.format.stored_number(*before) == old.format.stored_number(*after)
+        }
+        (Value::Text(before), Value::Text(after)) => is_same_text(before, after),
+        (before, after) => before == after,
+    }
+}
+
+/// Programs differ in how they store a line break.
+fn is_same_text(old: &str, new: &str) -> bool {
+    old == new || old.replace("\r\n", "\n") == new.replace("\r\n", "\n")
 }
 
 fn loss(before: Option<Placed<'_>>, after: Option<Placed<'_>>) -> Option<Feature> {
@@ -280,6 +295,11 @@ mod tests {
     #[test]
     fn a_formula_that_did_not_follow_its_cells_has_changed() {
         check("a,=A1;b,=A2", "a,=A1;n,x;b,=A2", &["added_row 2", "cell B3"]);
+    }
+
+    #[test]
+    fn another_kind_of_line_break_is_no_change() {
+        check("a\r\nb", "a\nb", &[]);
     }
 
     #[test]
