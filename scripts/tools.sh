@@ -65,9 +65,14 @@ crate_version() {
   sed -n 's/^version = "\(.*\)"/\1/p' "$project/Cargo.toml"
 }
 
+# Runners differ in what they call Python.
+run_python() {
+  "$(command -v python || command -v python3)" "$@"
+}
+
 # make_zip FILE PATH...: Python is on every runner, and `zip` is not. It keeps the folders of a path, and the modes.
 make_zip() {
-  "$(command -v python || command -v python3)" - "$@" <<'PYTHON'
+  run_python - "$@" <<'PYTHON'
 import pathlib, sys, zipfile
 with zipfile.ZipFile(sys.argv[1], "w", zipfile.ZIP_DEFLATED) as archive:
     for top in map(pathlib.Path, sys.argv[2:]):

@@ -33,6 +33,10 @@ jobs:
         shell: bash
         env:
           RUSTFLAGS: ${{ matrix.rustflags }}
+      # These two files are the same for every system, so one build supplies them.
+      - if: matrix.os != 'ubuntu-24.04'
+        run: rm dist/server.json dist/onputer-[0-9]*.tgz
+        shell: bash
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}
@@ -48,7 +52,7 @@ jobs:
       - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - run: sha256sum onputer-* > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes onputer-* SHA256SUMS
+      - run: sha256sum onputer-* server.json > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes onputer-* server.json SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
 import {
   StreamableHTTPClientTransport,
   type StreamableHTTPClientTransportOptions,
@@ -45,6 +46,7 @@ export async function startServer(
   flags: string[] = [],
   folders: string[] = ["my-app"],
   variables: Record<string, string> = {},
+  program: string = binary,
 ): Promise<Server> {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "onputer-")));
   const [roots, config] = [folders.map((folder) => join(home, folder)), join(home, "config.json")];
@@ -52,7 +54,7 @@ export async function startServer(
   let log = "";
   let stop = (): Promise<unknown> => Promise.resolve();
   const start = async (...given: string[]): Promise<string> => {
-    const child = spawn(binary, ["--config", config, ...given], { env: { ...process.env, TZ: "Asia/Seoul", ...variables } });
+    const child = spawn(program, ["--config", config, ...given], { env: { ...process.env, TZ: "Asia/Seoul", ...variables } });
     const exited = once(child, "exit");
     child.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
     stop = () => (child.kill(), exited);
@@ -75,7 +77,7 @@ export async function startServer(
     config,
     token: String(saved().token),
     log: () => log,
-    run: (...given) => spawnSync(binary, ["--config", config, ...given], { env: WITHOUT_DESKTOP }).stdout.toString(),
+    run: (...given) => spawnSync(program, ["--config", config, ...given], { env: WITHOUT_DESKTOP }).stdout.toString(),
     stop: () => stop(),
     restart: async (keys = {}, ...given) => {
       await stop();
@@ -94,6 +96,19 @@ export async function connect(
   await client.connect(new StreamableHTTPClientTransport(new URL(url), options));
   test.after(() => client.close());
   return client;
+}
+
+export async function withStdioClient(program: StdioServerParameters, work: (client: Client) => Promise<void>): Promise<void> {
+  const [client, faults] = [new Client({ name: "interop", version: "1" }), [] as Error[]];
+  // A line of output that is not the protocol arrives here.
+  client.onerror = (fault) => faults.push(fault);
+  await client.connect(new StdioClientTransport(program));
+  try {
+    await work(client);
+  } finally {
+    await client.close();
+  }
+  assert.deepEqual(faults, []);
 }
 
 export function bearer(token: string): StreamableHTTPClientTransportOptions {

@@ -6,29 +6,14 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFile
 import { join } from "node:path";
 import { test } from "node:test";
 import { getMcpConfigForManifest, type McpbManifestAny } from "@anthropic-ai/mcpb";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { binary, call, doCompactJob, doJob, scratch, startServer } from "./harness.ts";
-
-async function withClient(program: StdioServerParameters, work: (client: Client) => Promise<void>): Promise<void> {
-  const [client, faults] = [new Client({ name: "interop", version: "1" }), [] as Error[]];
-  // A line of output that is not the protocol arrives here.
-  client.onerror = (fault) => faults.push(fault);
-  await client.connect(new StdioClientTransport(program));
-  try {
-    await work(client);
-  } finally {
-    await client.close();
-  }
-  assert.deepEqual(faults, []);
-}
+import { binary, call, doCompactJob, doJob, scratch, startServer, withStdioClient } from "./harness.ts";
 
 test("the SDK does a job over stdio, in JSON and in plain text", async (context) => {
   const server = await startServer(context);
   const stdio = (...flags: string[]) => ({ command: binary, args: ["--config", server.config, "stdio", ...flags] });
-  await withClient(stdio("--json"), async (first) => {
+  await withStdioClient(stdio("--json"), async (first) => {
     await doJob(first);
-    await withClient(stdio(), doCompactJob);
+    await withStdioClient(stdio(), doCompactJob);
     assert.equal((await call(first, "server_status")).access, "guarded");
   });
 });
@@ -60,7 +45,7 @@ test("the bundle is valid for each system, and its command serves a call from wh
   assert.equal(await getMcpConfigForManifest({ ...options, userConfig: {} }), undefined);
   const program = await getMcpConfigForManifest({ ...options, userConfig: { folders, access: "Full" } });
   assert.ok(program);
-  await withClient({ ...program, env: { ...program.env, HOME: home } }, async (client) => {
+  await withStdioClient({ ...program, env: { ...program.env, HOME: home } }, async (client) => {
     const { content } = await client.callTool({ name: "list_workspaces" });
     assert.deepEqual(content, [{ type: "text", text: `workspace 1: ${folders[0]}\nworkspace 2: ${folders[1]}` }]);
     await doCompactJob(client, 2);
