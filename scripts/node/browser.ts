@@ -10,6 +10,7 @@ import { after, type TestContext } from "node:test";
 import { auth, type OAuthClientProvider } from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import { conform } from "./conformance.ts";
 import { connect, type Server } from "./harness.ts";
 
 const PATIENCE_MS = 30_000;
@@ -127,4 +128,12 @@ export async function signIn(test: TestContext, page: Page, server: Server, url:
   const authorizationCode = new URL(page.url()).searchParams.get("code") ?? "";
   assert.equal(await auth(authProvider, { serverUrl: url, authorizationCode }), "AUTHORIZED");
   return authProvider;
+}
+
+/** Runs the conformance suite's sign-in as that client, whose redirect is at `port`, and gives what the suite printed. */
+export function conformAuthorization(test: TestContext, page: Page, server: Server & { publicUrl: string }, clientId: string, port: number): Promise<string> {
+  return conform(test, ["authorization", "--url", server.publicUrl, "--client-id", clientId, "--port", String(port)], async (line) => {
+    const consent = /https:\S+\/oauth\/authorize\?\S+/.exec(line)?.[0];
+    if (consent) await page.goto(consent).then(() => allow(page, server, "Read"));
+  });
 }

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
-import { allow, assertShows, openPage, press, signIn } from "./browser.ts";
-import { conform } from "./conformance.ts";
+import { assertShows, conformAuthorization, openPage, press, signIn } from "./browser.ts";
 import { registerApp } from "./console/app.ts";
 import { bearer, binary, call, connect, doJob, type Server, startServer } from "./harness.ts";
 import { certificate, freePort, startProxy, startPublicServer } from "./proxy.ts";
@@ -70,9 +69,5 @@ test("conformance: authorization", async (context) => {
   const body = JSON.stringify({ redirect_uris: [`http://127.0.0.1:${port}/callback`] });
   const registered = await fetch(`${server.publicUrl}/oauth/register`, { method: "POST", body });
   const { client_id } = (await registered.json()) as { client_id: string };
-  const flags = ["authorization", "--url", server.publicUrl, "--client-id", client_id, "--port", String(port)];
-  await conform(context, flags, async (line) => {
-    const consent = /https:\S+\/oauth\/authorize\?\S+/.exec(line)?.[0];
-    if (consent) await page.goto(consent).then(() => allow(page, server, "Read"));
-  });
+  await conformAuthorization(context, page, server, client_id, port);
 });

@@ -36,10 +36,10 @@ export async function startProxy(test: TestContext, port: number, upstream: stri
 }
 
 /** A server whose public URL is a proxy's. */
-export async function startPublicServer(test: TestContext, folders?: string[]): Promise<Server & { publicUrl: string }> {
+export async function startPublicServer(test: TestContext, folders?: string[], variables?: Record<string, string>): Promise<Server & { publicUrl: string }> {
   const port = await freePort();
   const publicUrl = `https://localhost:${port}`;
-  const server = await startServer(test, ["--public-url", publicUrl], folders);
+  const server = await startServer(test, ["--public-url", publicUrl], folders, variables);
   await startProxy(test, port, server.origin, "proxy_set_header Host $http_host;");
   return { ...server, publicUrl };
 }

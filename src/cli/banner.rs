@@ -99,9 +99,10 @@ pub fn show_ready(config: &Config) {
     say!("onputer ready at {}/mcp\n{}", config.local_origin(), language::of_output().say("banner-stop"));
 }
 
-pub fn show_pairing(PairingNotice { code, client_name, redirect_host, .. }: &PairingNotice) {
+pub fn show_pairing(PairingNotice { code, number, client_name, redirect_host, .. }: &PairingNotice) {
     let language = language::of_output();
     let request = language.say("banner-asks-to-connect").with("name", client_name).with("host", redirect_host);
+    let number = language.say("request-number").with("number", number);
     // One write keeps a code beside its own request when two come at once.
-    say!("\n{request}\n\n    {}\n", language.say("banner-pairing-code").with("code", code));
+    say!("\n{request}\n\n    {}    ({number})\n", language.say("banner-pairing-code").with("code", code));
 }

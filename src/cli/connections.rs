@@ -59,7 +59,7 @@ pub enum ConnectionsCommand {
         /// From the list
         id: String,
     },
-    /// Revoke every connection that the list marks as dead
+    /// Revoke every connection that the list marks as dead, except those whose folders may only be unplugged
     Prune,
 }
 
@@ -140,9 +140,16 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             if dead.is_empty() {
                 say!("No connection is dead.");
             }
-            for Grant { id, name, .. } in dead {
-                store.revoke(&id)?;
-                say!("Connection {id} ({}) is revoked.", printable(&name));
+            for grant in dead {
+                let (id, name) = (&grant.id, printable(&grant.name));
+                if offer.awaits_folder(&grant) {
+                    say!(
+                        "Connection {id} ({name}) is kept, since its drive may only be unplugged. To end it, run `onputer connections revoke {id}`."
+                    );
+                } else {
+                    store.revoke(id)?;
+                    say!("Connection {id} ({name}) is revoked.");
+                }
             }
         }
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use onputer_base::access::Level;
 use onputer_base::locale::Phrase;
 use onputer_base::text::printable;
-use onputer_tools::config::tunnel::Provider;
+use onputer_tools::config::tunnel::{Provider, is_temporary_address};
 use onputer_tools::config::{COMPACT_PATH, Config, ConfigFile};
 use onputer_tools::connections::{AddError, Grant, Role};
 use onputer_tools::services::Services;
@@ -160,6 +160,9 @@ impl TunnelRunner {
                 let stranded = stranded_chats(services, address);
                 if !stranded.is_empty() {
                     warn(&Phrase::new("tunnel-stranded").with("names", stranded.join(", ")));
+                }
+                if is_temporary_address(address) {
+                    tell(&Phrase::new("tunnel-temporary-address"));
                 }
             }
         }

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use onputer_base::locale::Phrase;
 use onputer_tools::approvals::Remembered;
 use onputer_tools::config::COMPACT_PATH;
+use onputer_tools::config::tunnel::is_temporary_address;
 use onputer_tools::connections::{AddError, Grant, MAX_NAME_CHARS, PAIRING_TIME, PairingNotice, ServerOffer};
 use onputer_tools::services::approval_answers;
 use serde::Deserialize;
@@ -29,6 +30,8 @@ struct Row {
     why_unusable: Option<Phrase>,
     /// Those of its folders that are no workspaces any more, or cannot be reached.
     missing_folders: Vec<PathBuf>,
+    /// Whether its folders may only be on a drive that is unplugged.
+    awaits_folder: bool,
 }
 
 #[derive(Template)]
@@ -37,6 +40,7 @@ struct ListPage<'a> {
     frame: &'a Frame,
     sign_ins: Vec<PairingNotice>,
     rows: Vec<Row>,
+    has_temporary_address: bool,
     dead_count: usize,
     revoked: Vec<Row>,
 }
@@ -57,8 +61,13 @@ struct FormPage<'a> {
 #[template(path = "console/revoke.html")]
 struct RevokePage<'a> {
     frame: &'a Frame,
-    title: Phrase,
-    button: Phrase,
+    row: Row,
+}
+
+#[derive(Template)]
+#[template(path = "console/prune.html")]
+struct PrunePage<'a> {
+    frame: &'a Frame,
     rows: Vec<Row>,
 }
 
@@ -69,7 +78,7 @@ struct ConnectionFields {
     name: String,
     /// The revision that the grant had when the form was shown.
     revision: Option<usize>,
-    /// The connections that a confirmation has named.
+    /// The connections that the owner has ticked.
     id: Vec<String>,
 }
 
@@ -85,7 +94,12 @@ impl Row {
 
     fn new(offer: &ServerOffer, grant: Grant) -> Self {
         let missing_folders = grant.workspaces.iter().filter(|path| !offer.roots.contains(path)).cloned().collect();
-        Self { why_unusable: offer.why_unusable(&grant), missing_folders, grant }
+        Self {
+            why_unusable: offer.why_unusable(&grant),
+            missing_folders,
+            awaits_folder: offer.awaits_folder(&grant),
+            grant,
+        }
     }
 
     fn find(frame: &Frame, id: &str) -> Result<Self, Problem> {
@@ -105,6 +119,7 @@ fn render_list(frame: &Frame) -> Shown {
     let page = ListPage {
         frame,
         sign_ins: server.authority.as_ref().map(|authority| authority.waiting(Timestamp::now())).unwrap_or_default(),
+        has_temporary_address: server.config.public_url.as_deref().is_some_and(is_temporary_address),
         dead_count: rows.iter().filter(|row| row.why_unusable.is_some()).count(),
         rows,
         revoked: Row::of_each(frame, frame.services().connections.revoked()?),
@@ -203,8 +218,7 @@ pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, 
 pub async fn ask_to_revoke(Extension(frame): Extension<Frame>, Path(id): Path<String>) -> Shown {
     blocking(move || {
         let row = Row::find(&frame, &id)?;
-        let [title, button] = ["revoke-question", "revoke-named"].map(|id| frame.say(id).with("name", &row.grant.name));
-        Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, title, button, rows: vec![row] }))
+        Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, row }))
     })
     .await
 }
@@ -240,16 +254,17 @@ pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
         if rows.is_empty() {
             return Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("prune-none"))));
         }
-        let title = frame.say("prune-question");
-        let button = frame.say("prune-counted").count(rows.len());
-        Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, title, button, rows }))
+        Ok(frame.render(StatusCode::OK, &PrunePage { frame: &frame, rows }))
     })
     .await
 }
 
-/// Revokes the connections that the confirmation named, except any that has come back to life since.
+/// Revokes the connections that the owner ticked, except any that has come back to life since.
 pub async fn prune(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
     let ConnectionFields { id: named, .. } = parse(&form)?;
+    if named.is_empty() {
+        return Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("prune-none-ticked"))));
+    }
     blocking(move || revoke_those(&frame, |row| row.why_unusable.is_some() && named.contains(&row.grant.id))).await
 }
 

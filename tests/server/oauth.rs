@@ -395,6 +395,80 @@ fn a_dead_connection_is_marked_fails_the_doctor_and_is_pruned() {
     assert_has(&server.files.run(&["connections", "list"]).stdout, &["Dead: None of its folders"]);
 }
 
+fn connection_ids(server: &Server) -> Value {
+    column(&server.files.run(&["connections", "list", "--json"]).json()["connections"], "id")
+}
+
+impl App<'_> {
+    /// The form that gives this app the place of a connection, or that asks which there are.
+    fn place_form(&self, connection: &Value) -> Value {
+        with(self.consent_form("read"), json!({"takes_place": "true", "connection": connection, "workspace": null}))
+    }
+}
+
+#[test]
+fn a_chat_that_takes_an_earlier_place_gets_its_access_and_ends_its_tokens() {
+    let server = public_server();
+    let (earlier, later) = (App::register(&server, json!({})), App::register(&server, json!({})));
+    let old_tokens = earlier.sign_in("write");
+    let (ids, task_id) = (connection_ids(&server), client_of(&server, &old_tokens).start_task());
+    let code = returned(&later.consent(later.place_form(&ids[0]), &[])).remove("code").unwrap();
+    let client = client_of(&server, &later.exchange(&code, json!({})).json());
+    client.text("write_file", json!({"task_id": task_id, "path": "a", "content": ""}));
+    assert_eq!((connection_ids(&server), works(&server, &old_tokens)), (ids, false));
+    assert_error(earlier.refresh(&old_tokens), "invalid_grant");
+}
+
+#[test]
+fn earlier_connections_are_shown_and_taken_only_with_the_pairing_code() {
+    let server = public_server();
+    App::register(&server, json!({})).sign_in("write");
+    let (app, id) = (App::register(&server, json!({})), connection_ids(&server)[0].take());
+    for connection in [&Value::Null, &id] {
+        let answer = app.consent(with(app.place_form(connection), json!({"pairing_code": "AAAA-AAAA"})), &[]);
+        assert_eq!((answer.status, answer.body.contains(text(&id))), (403, false));
+    }
+    assert_has(&app.consent(app.place_form(&Value::Null), &[]).body, &[text(&id), "Write", "작업 폴더"]);
+}
+
+#[test]
+fn the_place_of_another_app_or_of_a_token_cannot_be_taken() {
+    let server = public_server();
+    App::register(&server, json!({"client_name": "Other"})).sign_in("full");
+    App::register(&server, json!({})).sign_in("full");
+    server.files.run(&["connections", "add", "--name", "Chat", "--access", "full"]);
+    let elsewhere = "https://elsewhere.example/back";
+    let app = App::register(&server, json!({"client_name": "Chat", "redirect_uris": [elsewhere, BACK]}));
+    let ids = connection_ids(&server);
+    for (id, redirect_uri, status) in [(0, BACK, 200), (2, BACK, 200), (1, elsewhere, 409)] {
+        let path = app.consent_path(json!({"redirect_uri": redirect_uri}));
+        assert_eq!(server.send("POST", &path, &[FORM], &encode(app.place_form(&ids[id]))).status, status);
+    }
+}
+
+#[test]
+fn a_place_that_is_revoked_during_the_sign_in_stays_revoked() {
+    let server = public_server();
+    App::register(&server, json!({})).sign_in("full");
+    let (app, id) = (App::register(&server, json!({})), connection_ids(&server)[0].take());
+    let code = returned(&app.consent(app.place_form(&id), &[])).remove("code").unwrap();
+    server.files.run(&["connections", "revoke", text(&id)]);
+    assert_error(app.exchange(&code, json!({})), "invalid_grant");
+    assert_eq!(connection_ids(&server), json!([]));
+}
+
+#[test]
+fn pruning_keeps_a_connection_whose_drive_may_be_unplugged() {
+    let files = Sandbox::empty();
+    files.write("../drive/a", "");
+    files.configure(json!({"roots": ["~/drive"]}));
+    files.run(&["connections", "add", "--name", "Editor", "--access", "read"]);
+    std::fs::remove_dir_all(files.home.join("drive")).unwrap();
+    assert_has(&files.run(&["connections", "prune"]).stdout, &["(Editor) is kept"]);
+    files.configure(json!({}));
+    assert_has(&files.run(&["connections", "prune"]).stdout, &["(Editor) is revoked"]);
+}
+
 #[test]
 fn a_flood_of_registrations_evicts_no_approved_connection() {
     let server = public_server();

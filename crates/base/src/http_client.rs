@@ -2,6 +2,7 @@
 //! from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and not from the settings of Windows or macOS.
 
 use std::error::Error as _;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -23,6 +24,15 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// A client for requests to this one server. `timeout` covers the whole of a request, from its start.
 pub fn client(server: &Url, timeout: Duration) -> reqwest::Result<reqwest::Client> {
+    builder(server, timeout).build()
+}
+
+/// A client that dials only these addresses of the server. It uses no proxy, which would look the name up again.
+pub fn pinned_client(server: &Url, addresses: &[SocketAddr], timeout: Duration) -> reqwest::Result<reqwest::Client> {
+    builder(server, timeout).no_proxy().resolve_to_addrs(server.host_str().unwrap_or_default(), addresses).build()
+}
+
+fn builder(server: &Url, timeout: Duration) -> reqwest::ClientBuilder {
     #[expect(deprecated, reason = "the successor, aws-lc, needs more than a C compiler to build on Windows")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
@@ -40,7 +50,7 @@ pub fn client(server: &Url, timeout: Duration) -> reqwest::Result<reqwest::Clien
     if server.scheme() == "http" {
         builder = builder.tls_certs_only([]);
     }
-    builder.build()
+    builder
 }
 
 fn note_connection<C>(connection: C) -> C {

@@ -18,15 +18,27 @@ export interface App {
   answers: string[];
 }
 
-export async function registerApp(test: TestContext, server: Server & { publicUrl: string }, name: string): Promise<App> {
+type PublicServer = Server & { publicUrl: string };
+
+async function post(server: PublicServer, path: string, body: string | URLSearchParams): Promise<Record<string, string>> {
+  return (await fetch(`${server.publicUrl}/oauth/${path}`, { method: "POST", body })).json() as Promise<Record<string, string>>;
+}
+
+export function registerApp(test: TestContext, server: PublicServer, name: string): Promise<App> {
+  return startApp(test, server, async (redirectUri) => {
+    const redirect_uris = ["cursor://anysphere.cursor-mcp/oauth/callback", redirectUri];
+    return (await post(server, "register", JSON.stringify({ client_name: name, redirect_uris }))).client_id;
+  });
+}
+
+/** `identify` gives the app's client id. */
+export async function startApp(test: TestContext, server: PublicServer, identify: (redirectUri: string) => Promise<string>): Promise<App> {
   const answers: string[] = [];
-  const post = async (path: string, body: string | URLSearchParams): Promise<Record<string, string>> =>
-    (await fetch(`${server.publicUrl}/oauth/${path}`, { method: "POST", body })).json() as Promise<Record<string, string>>;
   const callback = createServer((request, response) => {
     const given = new URL(request.url ?? "", "http://chat").searchParams;
     const [code, error] = [given.get("code"), given.get("error")];
     const form = { client_id, redirect_uri, grant_type: "authorization_code", code: code ?? "", code_verifier: VERIFIER };
-    const outcome = code === null ? Promise.resolve({ error }) : post("token", new URLSearchParams(form));
+    const outcome = code === null ? Promise.resolve({ error }) : post(server, "token", new URLSearchParams(form));
     void outcome.then((tokens: Record<string, string | null>) => {
       const answer = tokens.access_token ?? tokens.error;
       if (answer) answers.push(answer);
@@ -36,12 +48,17 @@ export async function registerApp(test: TestContext, server: Server & { publicUr
   await once(callback, "listening");
   test.after(() => callback.close().closeAllConnections());
   const redirect_uri = `http://127.0.0.1:${(callback.address() as AddressInfo).port}/back`;
-  const redirect_uris = ["cursor://anysphere.cursor-mcp/oauth/callback", redirect_uri];
-  const { client_id = "" } = await post("register", JSON.stringify({ client_name: name, redirect_uris }));
+  const client_id = await identify(redirect_uri);
   const code_challenge = createHash("sha256").update(VERIFIER).digest("base64url");
   const request = { client_id, redirect_uri, response_type: "code", code_challenge, code_challenge_method: "S256" };
   const begin = (): string => `${server.publicUrl}/oauth/authorize?${new URLSearchParams({ ...request, state: randomUUID() }).toString()}`;
   return { begin, answers };
+}
+
+/** Each connection's name and access. */
+export function listed(server: Server): string[] {
+  const { connections } = JSON.parse(server.run("connections", "list", "--json")) as { connections: Record<string, string>[] };
+  return connections.map(({ name, access }) => `${name} ${access}`);
 }
 
 export function pairingCode(server: Server): string {

@@ -1,24 +1,27 @@
 // The consent page, and the connections in the console.
 
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
-import { assertShows, clickTwiceSlowly, openConsole, openPage, press } from "../browser.ts";
-import { type Server, startServer } from "../harness.ts";
+import { assertShows, clickTwiceSlowly, openConsole, openPage, photograph, press } from "../browser.ts";
+import { startServer } from "../harness.ts";
 import { freePort, startProxy, startPublicServer } from "../proxy.ts";
-import { connectApp, pairingCode, registerApp } from "./app.ts";
+import { connectApp, listed, pairingCode, registerApp } from "./app.ts";
 import { chatWith, newChat } from "./chat.ts";
-
-function listed(server: Server): string[] {
-  const { connections } = JSON.parse(server.run("connections", "list", "--json")) as { connections: Record<string, string>[] };
-  return connections.map(({ name, access }) => `${name} ${access}`);
-}
 
 async function enter(page: Page, code: string): Promise<void> {
   await page.getByLabel("Pairing code").fill(code);
   await press(page, /^Allow$/);
+}
+
+/** The page is in English before and after. */
+async function lookInBothLanguages(page: Page, name: string): Promise<void> {
+  for (const [language, other] of [["en", "한국어"], ["ko", "English"]]) {
+    await photograph(page, `${language}-${name}`);
+    await press(page, other);
+  }
 }
 
 test("signing in again changes the one connection, and the page says what it gives", async (context) => {
@@ -40,7 +43,7 @@ test("signing in again changes the one connection, and the page says what it giv
   await assert.rejects(first.run("true"), /revoked/);
   await second.call("finish_task", { task_id });
   await page.goto((await registerApp(context, server, "My chat")).begin());
-  await assertShows(page, "Another connection has this name");
+  await assertShows(page, "was connected before");
 
   await server.restart({ roots: [server.root] });
   await openConsole(page, server, "/connections");
@@ -138,12 +141,12 @@ test("a token is made once, changed, and revoked by name", async (context) => {
   assert.deepEqual(listed(server), ["Next full"]);
 });
 
-test("a tunnel's refusal gives advice that works, and what its move leaves dead goes together", async (context) => {
+test("a tunnel's refusal gives advice that works, and the owner chooses which dead connections go", async (context) => {
   const [server, page] = [await startPublicServer(context, ["one", "two"]), await openPage(context)];
   await connectApp(page, server, await registerApp(context, server, "Old chat"), "read");
   server.run("connections", "add", "--name", "Homeless", "--access", "read", "--workspace", join(server.home, "two"));
   await newChat(context, server, "Alive");
-  rmSync(join(server.home, "two"), { recursive: true });
+  renameSync(join(server.home, "two"), join(server.home, "unplugged"));
   const port = await freePort();
   await startProxy(context, port, server.origin, "proxy_set_header Host $http_host;");
   await server.restart({ allowedHosts: ["127.0.0.1"], publicUrl: undefined });
@@ -159,6 +162,80 @@ test("a tunnel's refusal gives advice that works, and what its move leaves dead 
   await assertShows(page.getByRole("listitem").filter({ hasText: "Old chat" }), "Dead", server.publicUrl, "Add the connector");
   await assertShows(page.getByRole("listitem").filter({ hasText: "Homeless" }), "Dead", "Connect the drive");
   await press(page, "Remove the dead ones (2)");
-  await press(page, "Remove 2 connections");
-  assert.deepEqual(listed(server), ["Alive full", "New chat read"]);
+  await assertShows(page.locator("label", { hasText: "Homeless" }), "may only be unplugged");
+  await page.getByRole("checkbox", { name: "Old chat" }).uncheck();
+  await page.reload();
+  await lookInBothLanguages(page, "prune");
+  await press(page, "Remove the ticked ones");
+  await assertShows(page, "every connection is kept");
+  await press(page, "Remove the dead ones (2)");
+  await page.getByRole("checkbox", { name: "Old chat" }).check();
+  await clickTwiceSlowly(page, page.getByRole("button", { name: "Remove the ticked ones" }));
+  await page.reload();
+  assert.deepEqual(listed(server), ["Homeless read", "Alive full", "New chat read"]);
+  renameSync(join(server.home, "unplugged"), join(server.home, "two"));
+  await page.reload();
+  assert.equal(await page.getByText("Dead", { exact: true }).count(), 0);
+});
+
+test("a chat that is added again at a new address keeps its access, folders, rules and open tasks", async (context) => {
+  const [server, page] = [await startPublicServer(context, ["shop", "diary"]), await openPage(context)];
+  const first = await registerApp(context, server, "ChatGPT");
+  await page.goto(first.begin());
+  await page.getByRole("radio", { name: /^Guarded/ }).check();
+  await page.getByRole("checkbox", { name: "shop" }).check();
+  await enter(page, pairingCode(server));
+  const earlier = await chatWith(context, server, first.answers[0] ?? "");
+  const { task_id } = await earlier.call("start_task", { title: "Open" });
+  await earlier.refused("run_command", { command: "echo allowed", unconfined: true, wait_seconds: 0 });
+  await openConsole(page, server, "/approvals");
+  await Promise.all([page.waitForEvent("load"), page.locator("main [value=always]").first().click()]);
+
+  await server.restart({ publicUrl: "https://some-words.trycloudflare.com" });
+  await openConsole(page, server, "/connections");
+  await assertShows(page, "take this one’s place", "For an address that stays");
+  await lookInBothLanguages(page, "stranded");
+  const port = await freePort();
+  const moved = { ...server, publicUrl: `https://localhost:${port}` };
+  await server.restart({ publicUrl: moved.publicUrl });
+  await startProxy(context, port, server.origin, "proxy_set_header Host $http_host;");
+  const [second, code] = [await registerApp(context, moved, "ChatGPT"), pairingCode(server)];
+  await page.goto(second.begin());
+  await lookInBothLanguages(page, "consent-again");
+  for (const [language, other] of [["ko", "한국어"], ["en", "English"]]) {
+    await page.reload();
+    await press(page, other);
+    await page.locator("#code").fill(code);
+    await clickTwiceSlowly(page, page.locator("button.primary"));
+    await photograph(page, `${language}-earlier-connections`);
+  }
+  await assertShows(page, "Guarded", "Workspaces: shop");
+  await clickTwiceSlowly(page, page.getByRole("button", { name: "Allow" }));
+  assert.deepEqual([second.answers.length, listed(server)], [1, ["ChatGPT guarded"]]);
+
+  const later = await chatWith(context, server, second.answers[0] ?? "");
+  assert.equal((await later.run("echo allowed", { unconfined: true })).output, "allowed\n");
+  assert.equal((await later.refused("list_files", { workspace: 1 })).code, "not_permitted");
+  await later.call("finish_task", { task_id });
+});
+
+test("two sign-ins with one name are told apart by their numbers, and an expired code is called so", async (context) => {
+  const [server, page, owner] = [await startPublicServer(context), await openPage(context), await openPage(context)];
+  const [mine, other] = [await registerApp(context, server, "ChatGPT"), await registerApp(context, server, "ChatGPT")];
+  await page.goto(mine.begin());
+  await fetch(other.begin());
+  const number = await page.getByText(/^Request \d+$/).innerText();
+  const [expired, stored] = [pairingCode(server), join(server.home, "oauth.json")];
+  writeFileSync(stored, readFileSync(stored, "utf8").replace('"expires_at": "2', '"expires_at": "1'));
+  await enter(page, expired);
+  await assertShows(page, "has expired", "5 tries are left");
+  await photograph(page, "en-consent-expired");
+  await page.reload();
+  await assertShows(page, number);
+
+  await openConsole(owner, server, "/connections");
+  await lookInBothLanguages(owner, "sign-ins");
+  await page.getByLabel("Pairing code").fill(await owner.getByRole("listitem").filter({ hasText: number }).locator("code").innerText());
+  await clickTwiceSlowly(page, page.getByRole("button", { name: "Allow" }));
+  assert.deepEqual([mine.answers.length, listed(server)], [1, ["ChatGPT read"]]);
 });

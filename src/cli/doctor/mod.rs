@@ -126,7 +126,11 @@ fn examine_connections(report: &mut Report, config: &Config, grants: &[Grant]) {
     let offer = ServerOffer::of(config);
     for grant in grants {
         if let Some(why_unusable) = offer.why_unusable(grant) {
-            let fix = "`onputer connections prune` removes all that are dead";
+            let fix = if offer.awaits_folder(grant) {
+                format!("`onputer connections revoke {}` removes it", grant.id)
+            } else {
+                "`onputer connections prune` removes it".to_owned()
+            };
             report.fail("chat", &format!("connection {} ({}) is dead. {why_unusable} {fix}", grant.id, grant.name));
         }
     }

@@ -1,5 +1,8 @@
 //! The page on which the owner lets a client in. Its form posts back to the request's own URL.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use askama::Template;
 use axum::Extension;
 use axum::body::Bytes;
@@ -7,14 +10,19 @@ use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use onputer_base::access::Level;
 use onputer_base::hash::ContentHash;
 use onputer_base::locale::Phrase;
-use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, PairingOutcome, SignInStatus};
+use onputer_tools::connections::{
+    Authority, Client, Consent, Grant, OAuthError, PAIRING_TIME, PairingOutcome, Place, SignInStatus, document_url,
+    is_document_id,
+};
+use onputer_workspace::short_names;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Issuer, note};
+use super::{Issuer, client_document, note};
 use crate::web::access_form::{AccessChoice, AccessForm};
 use crate::web::page::Notice;
 use crate::web::reader::Reader;
@@ -39,6 +47,11 @@ struct Decision {
     decision: Option<String>,
     #[serde(default)]
     pairing_code: String,
+    /// Whether the client is to take the place of an earlier connection.
+    #[serde(default)]
+    takes_place: bool,
+    /// The id of that connection, once the owner has been shown them.
+    connection: Option<String>,
 }
 
 /// A request whose client and redirect are known, so that an answer can be sent back.
@@ -58,16 +71,39 @@ struct ConsentPage<'a> {
     frame: &'a Reader,
     name: &'a str,
     host: &'a str,
+    /// The host of the client's metadata document, if it has one.
+    publisher: Option<String>,
+    request_number: Option<u16>,
     /// What the client has been given before, which this sign-in would replace.
     present_level: Option<Level>,
-    /// Whether another registration with this name and host is connected, which this sign-in would not replace.
-    has_namesake: bool,
+    /// Whether there is a connection whose place the client could take. No more is said of it without the pairing code.
+    has_earlier: bool,
+    takes_place: bool,
     form: AccessForm,
     /// The browser keeps the owner's choices under this key. They are kept neither here nor in the address, because the
     /// client could set them in both places before the owner sees the page.
     choices_key: ContentHash,
     tries_left: usize,
     problem: Option<Phrase>,
+}
+
+/// The connections whose place the client could take. It is shown only for a right pairing code.
+#[derive(Template)]
+#[template(path = "http/oauth/earlier_connections.html")]
+struct EarlierConnectionsPage<'a> {
+    frame: &'a Reader,
+    name: &'a str,
+    host: &'a str,
+    pairing_code: &'a str,
+    connections: Vec<EarlierConnection>,
+}
+
+struct EarlierConnection {
+    grant: Grant,
+    folders: String,
+    last_used: String,
+    /// Whether it signed in at the present address, so that a chat may still be using it.
+    is_at_this_address: bool,
 }
 
 #[derive(Template)]
@@ -82,6 +118,7 @@ struct FinishedPage<'a> {
 struct Rejected {
     status: StatusCode,
     choice: AccessChoice,
+    takes_place: bool,
     problem: Phrase,
 }
 
@@ -91,10 +128,7 @@ pub async fn ask(
     reader: Reader,
     RawQuery(query): RawQuery,
 ) -> Response {
-    blocking(move || {
-        ConsentRequest::answer(&server, &authority, &reader, query, |consent_request| consent_request.page(None))
-    })
-    .await
+    answer(server, authority, reader, query, |consent_request| consent_request.page(None)).await
 }
 
 pub async fn decide(
@@ -105,47 +139,87 @@ pub async fn decide(
     body: Bytes,
 ) -> Response {
     reader.can_switch = true;
-    blocking(move || {
-        ConsentRequest::answer(&server, &authority, &reader, query, |consent_request| consent_request.decide(&body))
-    })
-    .await
+    answer(server, authority, reader, query, move |consent_request| consent_request.decide(&body)).await
 }
 
-impl<'a> ConsentRequest<'a> {
-    fn answer(
-        server: &'a Server,
-        authority: &'a Authority,
-        reader: &'a Reader,
-        query: Option<String>,
-        go_on: impl FnOnce(&Self) -> Result<Response, OAuthError>,
-    ) -> Response {
-        let consent_request = match Self::new(server, authority, reader, &query.unwrap_or_default()) {
-            Ok(consent_request) => consent_request,
+async fn answer(
+    server: Shared,
+    authority: Arc<Authority>,
+    reader: Reader,
+    query: Option<String>,
+    go_on: impl FnOnce(&ConsentRequest) -> Result<Response, OAuthError> + Send + 'static,
+) -> Response {
+    let Ok(query) = serde_html_form::from_str::<Query>(&query.unwrap_or_default()) else {
+        let error = OAuthError::InvalidRequest("it needs a client_id, and each parameter only once");
+        return refuse(&server, &reader, error);
+    };
+    let mut described_client = None;
+    if is_document_id(&query.client_id) {
+        match client_document::client(&authority, &query.client_id).await {
+            Ok(client) => described_client = Some(client),
             Err(error) => {
-                note(server, &error);
-                let message = match error {
-                    OAuthError::InvalidClient => Phrase::new("consent-unknown-client"),
-                    other => Phrase::new("consent-bad-request").with("detail", other),
-                };
-                let title = Phrase::new("consent-cannot-go-on");
-                let notice = Notice { frame: reader, title, message, links_to_console: false };
-                return reader.render(StatusCode::BAD_REQUEST, &notice);
+                server.refusals.note(StatusCode::BAD_REQUEST, &format!("OAuth: {error}"));
+                return cannot_go_on(&reader, Phrase::new("consent-bad-document").with("detail", error));
             }
+        }
+    }
+    blocking(move || {
+        let consent_request = match ConsentRequest::new(&server, &authority, &reader, query, described_client) {
+            Ok(consent_request) => consent_request,
+            Err(error) => return refuse(&server, &reader, error),
         };
         let outcome = consent_request.check().and_then(|()| {
             consent_request.announce();
             go_on(&consent_request)
         });
         outcome.unwrap_or_else(|error| {
-            note(server, &error);
+            note(&server, &error);
             consent_request.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
         })
-    }
+    })
+    .await
+}
 
-    fn new(server: &'a Server, authority: &'a Authority, reader: &'a Reader, query: &str) -> Result<Self, OAuthError> {
-        let query: Query = serde_html_form::from_str(query)
-            .map_err(|_| OAuthError::InvalidRequest("it needs a client_id, and each parameter only once"))?;
-        let client = authority.client(&query.client_id, Timestamp::now())?;
+/// Answers a request that cannot be sent back to its client.
+fn refuse(server: &Server, reader: &Reader, error: OAuthError) -> Response {
+    note(server, &error);
+    let message = match error {
+        OAuthError::InvalidClient => Phrase::new("consent-unknown-client"),
+        other => Phrase::new("consent-bad-request").with("detail", other),
+    };
+    cannot_go_on(reader, message)
+}
+
+fn cannot_go_on(reader: &Reader, message: Phrase) -> Response {
+    let title = Phrase::new("consent-cannot-go-on");
+    reader.render(StatusCode::BAD_REQUEST, &Notice { frame: reader, title, message, links_to_console: false })
+}
+
+impl EarlierConnection {
+    fn new(grant: Grant, issuer: &str) -> Self {
+        let roots: Vec<_> = grant.workspaces.iter().map(PathBuf::as_path).collect();
+        Self {
+            folders: short_names(&roots).join(", "),
+            last_used: TimeZone::system().to_datetime(grant.last_used_at).strftime("%Y-%m-%d %H:%M").to_string(),
+            is_at_this_address: grant.issuer() == Some(issuer),
+            grant,
+        }
+    }
+}
+
+impl<'a> ConsentRequest<'a> {
+    /// `described_client` is the client as its metadata document describes it, if it has one.
+    fn new(
+        server: &'a Server,
+        authority: &'a Authority,
+        reader: &'a Reader,
+        query: Query,
+        described_client: Option<Client>,
+    ) -> Result<Self, OAuthError> {
+        let client = match described_client {
+            Some(client) => client,
+            None => authority.client(&query.client_id, Timestamp::now())?,
+        };
         let redirect_uri = match (&query.redirect_uri, &client.redirect_uris[..]) {
             (Some(given), _) => given.clone(),
             (None, [only]) => only.clone(),
@@ -210,63 +284,92 @@ impl<'a> ConsentRequest<'a> {
             sign_in_status => return Ok(frame.render(status, &FinishedPage { frame, name, sign_in_status })),
         };
         let present = self.authority.store.connection_of(&self.client, Timestamp::now())?;
+        let takes_place = rejected.as_ref().is_none_or(|rejected| rejected.takes_place);
         let (form, problem) = match rejected {
             Some(Rejected { choice, problem, .. }) => (AccessForm::of_choice(services, &choice), Some(problem)),
             None => (AccessForm::of_grant(services, present.as_ref()), None),
         };
-        let is_namesake = |grant: &Grant| {
-            grant.name == name
-                && grant.redirect_host == self.host()
-                && Some(&grant.id) != present.as_ref().map(|own| &own.id)
+        let page = ConsentPage {
+            frame,
+            name,
+            host: self.host(),
+            publisher: document_url(&self.client.id).ok().and_then(|url| url.host_str().map(str::to_owned)),
+            request_number: self.authority.request_number(self.key(), Timestamp::now()),
+            has_earlier: present.is_none() && !self.earlier_connections()?.is_empty(),
+            present_level: present.map(|grant| grant.level),
+            takes_place,
+            form,
+            choices_key: self.key(),
+            tries_left,
+            problem,
         };
-        let has_namesake = self.authority.store.connections(Timestamp::now())?.iter().any(is_namesake);
-        let present_level = present.map(|grant| grant.level);
-        let (host, choices_key) = (self.host(), self.key());
-        let page =
-            ConsentPage { frame, name, host, present_level, has_namesake, form, choices_key, tries_left, problem };
         Ok(frame.render(status, &page))
+    }
+
+    fn earlier_connections(&self) -> Result<Vec<Grant>, OAuthError> {
+        Ok(self.authority.store.earlier_connections(&self.client, self.host(), Timestamp::now())?)
+    }
+
+    fn earlier_connections_page(&self, grants: Vec<Grant>, pairing_code: &str) -> Response {
+        let connections =
+            grants.into_iter().map(|grant| EarlierConnection::new(grant, &self.authority.issuer)).collect();
+        let (frame, name, host) = (self.reader, self.client.name.as_str(), self.host());
+        frame.render(StatusCode::OK, &EarlierConnectionsPage { frame, name, host, pairing_code, connections })
+    }
+
+    fn consent(&self, level: Level, workspaces: Vec<PathBuf>, place: Place) -> Consent {
+        Consent {
+            client: self.client.clone(),
+            redirect_uri: self.redirect_uri.clone(),
+            code_challenge: self.query.code_challenge.clone().unwrap_or_default(),
+            level,
+            workspaces,
+            place,
+        }
     }
 
     fn decide(&self, form: &[u8]) -> Result<Response, OAuthError> {
         let incomplete = |_| OAuthError::InvalidRequest("the consent form is incomplete");
-        let Decision { decision, pairing_code } = serde_html_form::from_bytes(form).map_err(incomplete)?;
+        let Decision { decision, pairing_code, takes_place, connection } =
+            serde_html_form::from_bytes(form).map_err(incomplete)?;
         let now = Timestamp::now();
         if decision.as_deref() == Some("deny") {
             let is_told = self.authority.deny(self.key(), now);
             return if is_told { Err(OAuthError::AccessDenied("the owner declined")) } else { self.page(None) };
         }
         let choice: AccessChoice = serde_html_form::from_bytes(form).map_err(incomplete)?;
-        let level = choice.access;
-        let workspaces = choice.roots(&self.server.services);
+        let (level, workspaces) = (choice.access, choice.roots(&self.server.services));
+        let reject = |status, problem| self.page(Some(Rejected { status, choice, takes_place, problem }));
         // A form with no code can only ask for an earlier answer to be sent again, which has its workspaces already.
-        if workspaces.is_empty() && !pairing_code.is_empty() {
-            let problem = Phrase::new("consent-no-workspace");
-            return self.page(Some(Rejected { status: StatusCode::BAD_REQUEST, choice, problem }));
+        if !takes_place && workspaces.is_empty() && !pairing_code.is_empty() {
+            return reject(StatusCode::BAD_REQUEST, Phrase::new("consent-no-workspace"));
         }
-        let consent = Consent {
-            client: self.client.clone(),
-            redirect_uri: self.redirect_uri.clone(),
-            code_challenge: self.query.code_challenge.clone().unwrap_or_default(),
-            level,
-            workspaces,
+        let earlier = if takes_place { self.earlier_connections()? } else { Vec::new() };
+        let consent = match earlier.iter().find(|grant| Some(&grant.id) == connection.as_ref()) {
+            Some(grant) => Some(self.consent(grant.level, grant.workspaces.clone(), Place::Earlier(grant.id.clone()))),
+            // The owner has yet to see the earlier connections, and to choose one.
+            None if takes_place => None,
+            None => Some(self.consent(level, workspaces, Place::unused())),
         };
+        let level = consent.as_ref().map_or(level, |consent| consent.level);
         let problem = match self.authority.approve(self.key(), consent, &pairing_code, now) {
             Ok(PairingOutcome::Allowed(code)) => {
                 tracing::info!("{:?} at {} was given {level} access", self.client.name, self.host());
                 return Ok(self.send_back(&[("code", &code)]));
             }
             Ok(PairingOutcome::Resent(code)) => return Ok(self.send_back(&[("code", &code)])),
+            Ok(PairingOutcome::Right) if earlier.is_empty() => {
+                return reject(StatusCode::CONFLICT, Phrase::new("consent-earlier-gone"));
+            }
+            Ok(PairingOutcome::Right) => return Ok(self.earlier_connections_page(earlier, &pairing_code)),
+            Ok(PairingOutcome::Expired) => Phrase::new("consent-expired-code").with("minutes", PAIRING_TIME.as_mins()),
             Ok(PairingOutcome::Malformed) => Phrase::new("consent-malformed-code"),
             Ok(PairingOutcome::Wrong) => Phrase::new("consent-wrong-code"),
-            Err(error) => {
-                let status = note(self.server, &error);
-                let problem = Phrase::new("consent-not-saved");
-                return self.page(Some(Rejected { status, choice, problem }));
-            }
+            Err(error) => return reject(note(self.server, &error), Phrase::new("consent-not-saved")),
         };
         if matches!(self.authority.sign_in_status(self.key(), now)?, SignInStatus::Open { .. }) {
             self.server.refusals.note(StatusCode::FORBIDDEN, &format!("OAuth: {problem}"));
         }
-        self.page(Some(Rejected { status: StatusCode::FORBIDDEN, choice, problem }))
+        reject(StatusCode::FORBIDDEN, problem)
     }
 }

@@ -1,5 +1,6 @@
 //! The OAuth endpoints that programs call. Every URL in them comes from `publicUrl`, never from a request.
 
+mod client_document;
 mod consent;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "authorization_response_iss_parameter_supported": true,
+        "client_id_metadata_document_supported": true,
     }));
     Router::new()
         .route("/oauth/authorize", get(consent::ask).post(consent::decide))

@@ -55,6 +55,11 @@ impl Provider {
     }
 }
 
+/// Whether a public address is that of one of Cloudflare's quick tunnels, which gets another at its next start.
+pub fn is_temporary_address(origin: &str) -> bool {
+    origin.ends_with(".trycloudflare.com")
+}
+
 /// A provider or `none`, as the flag, the config and the menu name it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

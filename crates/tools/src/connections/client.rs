@@ -1,4 +1,4 @@
-//! Registered clients. Nothing that a client says of itself is verified.
+//! Clients. Nothing that a client says of itself is verified.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -78,7 +78,7 @@ impl Client {
 }
 
 /// Parses a redirect URI. `None` if it is not one that a code may be sent to.
-fn redirect(uri: &str) -> Option<Url> {
+pub(super) fn redirect(uri: &str) -> Option<Url> {
     // The parser drops or reinterprets these characters, so the URL would differ from the text that was registered.
     if uri.len() > MAX_REDIRECT_BYTES || uri.contains(|character| character <= ' ' || character == '\\') {
         return None;

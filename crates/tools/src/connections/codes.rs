@@ -7,7 +7,7 @@ use onputer_base::hash::ContentHash;
 use onputer_base::secret;
 use parking_lot::Mutex;
 
-use super::{Authority, Client, Consent, Grant, OAuthError, Tokens, client};
+use super::{Authority, Client, Consent, Grant, OAuthError, Place, Tokens, client};
 
 const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
 const MAX_CODES_FOR_A_CONSENT: usize = 8;
@@ -90,9 +90,17 @@ impl Authority {
             return Err(OAuthError::InvalidGrant("the code was used before"));
         };
         check_exchange(&consent, client, redirect_uri, verifier)?;
+        let place = consent.place.clone();
         let (grant, tokens) = Grant::signed_in(consent, self.resource(), now);
         code.family_hash = grant.sign_in().map(|sign_in| sign_in.family_hash);
-        self.store.update(|state| state.sign_in(grant, now))?;
+        match place {
+            Place::New(_) => self.store.update(|state| state.sign_in(grant, now))?,
+            Place::Earlier(_) => {
+                if !self.store.update(|state| state.take_place(grant, now))? {
+                    return Err(OAuthError::InvalidGrant("the earlier connection has been revoked"));
+                }
+            }
+        }
         Ok(tokens)
     }
 }

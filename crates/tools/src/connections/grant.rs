@@ -70,7 +70,7 @@ impl Grant {
         now: Timestamp,
     ) -> Self {
         Self {
-            id: hex::encode(secret::random::<4>()),
+            id: new_id(),
             name,
             redirect_host: String::new(),
             level,
@@ -136,6 +136,10 @@ impl Grant {
             is_in_person: false,
         }
     }
+}
+
+pub(super) fn new_id() -> String {
+    hex::encode(secret::random::<4>())
 }
 
 pub fn is_fixed_token(token: &[u8]) -> bool {

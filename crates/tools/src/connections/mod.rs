@@ -2,6 +2,7 @@
 //! and may block.
 
 mod client;
+mod client_documents;
 mod codes;
 mod grant;
 mod pairing_codes;
@@ -24,6 +25,7 @@ use crate::config::COMPACT_PATH;
 use crate::state_file::StateError;
 
 pub use client::{Client, MAX_NAME_CHARS, Registration};
+pub use client_documents::{DocumentError, MAX_DOCUMENT_BYTES, document_url, is_document_id};
 pub use grant::{AddError, Grant, is_fixed_token, vouch, vouched_for};
 pub use pairing_codes::PAIRING_TIME;
 pub use roles::Role;
@@ -81,6 +83,7 @@ pub struct Authority {
     pub issuer: String,
     pub store: Store,
     unapproved: Mutex<VecDeque<Client>>,
+    pub documents: client_documents::ClientDocuments,
     attempts: Mutex<sign_in_attempt::SignInAttempts>,
     codes: codes::Codes,
 }
@@ -93,11 +96,40 @@ pub struct Consent {
     pub code_challenge: String,
     pub level: Level,
     pub workspaces: Vec<PathBuf>,
+    pub place: Place,
+}
+
+/// The connection that a sign-in becomes, by its id.
+#[derive(Clone)]
+pub enum Place {
+    /// The id is chosen at the consent, so that all codes for one consent lead to one connection. A registered client
+    /// that has a connection already keeps the id of that.
+    New(String),
+    /// An earlier connection, which keeps everything but its tokens.
+    Earlier(String),
+}
+
+impl Place {
+    pub fn unused() -> Self {
+        Self::New(grant::new_id())
+    }
+
+    fn id(&self) -> &str {
+        let (Self::New(id) | Self::Earlier(id)) = self;
+        id
+    }
 }
 
 impl Authority {
     pub fn new(issuer: String, store: Store) -> Self {
-        Self { issuer, store, unapproved: Mutex::default(), attempts: Mutex::default(), codes: codes::Codes::default() }
+        Self {
+            issuer,
+            store,
+            unapproved: Mutex::default(),
+            documents: Default::default(),
+            attempts: Mutex::default(),
+            codes: codes::Codes::default(),
+        }
     }
 
     pub fn resource(&self) -> String {
@@ -131,6 +163,7 @@ impl Authority {
         Ok((client, secret))
     }
 
+    /// A registered client, or one whose metadata document the owner has approved, as that was then.
     pub fn client(&self, id: &str, now: Timestamp) -> Result<Client, OAuthError> {
         if let Some(approved) = self.store.read()?.clients.iter().find(|client| client.id == id) {
             return Ok(approved.clone());

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use jiff::{SignedDuration, Timestamp};
 use onputer_base::hash::ContentHash;
+use onputer_base::secret;
 
 use super::pairing_codes::{self, MAX_GUESSES, PAIRING_TIME};
 use super::{Authority, Consent, OAuthError};
@@ -13,6 +14,7 @@ use super::{Authority, Consent, OAuthError};
 /// times `MAX_GUESSES` tries in `PAIRING_TIME`, each against one code of 40 bits.
 const MAX_UNAPPROVED: usize = 20;
 const MAX_REMEMBERED_WRONG_GUESSES: usize = MAX_UNAPPROVED * MAX_GUESSES as usize;
+const MAX_REMEMBERED_EXPIRED_CODES: usize = 100;
 /// For this long after a sign-in is allowed, its page says that it is finished.
 const ALLOWED_TIME: SignedDuration = SignedDuration::from_hours(24);
 
@@ -20,6 +22,8 @@ const ALLOWED_TIME: SignedDuration = SignedDuration::from_hours(24);
 #[derive(Clone)]
 pub struct PairingNotice {
     pub code: String,
+    /// The consent page shows it too, so that the owner can tell apart two requests that have one name.
+    pub number: u16,
     pub client_name: String,
     pub redirect_host: String,
     pub asked_at: Timestamp,
@@ -30,6 +34,8 @@ pub(super) struct SignInAttempts {
     all: Vec<SignInAttempt>,
     /// A reload sends the last wrong code again, which must not cost another try.
     wrong_guesses: VecDeque<WrongGuess>,
+    /// The hashes of the codes whose attempts have expired, the latest first.
+    expired_codes: VecDeque<ContentHash>,
 }
 
 /// A wrong code that was sent for a request.
@@ -75,14 +81,41 @@ pub enum PairingOutcome {
     Allowed(String),
     /// The sign-in was allowed before, and this is another code for the same consent.
     Resent(String),
+    /// The code is right, and has not been used up, because there was no consent to spend it on.
+    Right,
+    Expired,
     Malformed,
     Wrong,
 }
 
+impl SignInAttempt {
+    fn notice(&self) -> Option<&PairingNotice> {
+        match &self.stage {
+            Stage::Open { notice, .. } => Some(notice),
+            Stage::Allowed(_) | Stage::Denied => None,
+        }
+    }
+}
+
 impl SignInAttempts {
     fn find(&mut self, request: ContentHash, now: Timestamp) -> Option<&mut SignInAttempt> {
-        self.all.retain(|attempt| now < attempt.expires_at);
+        for expired in self.all.extract_if(.., |attempt| now >= attempt.expires_at) {
+            if let Some(hash) = expired.notice().and_then(|notice| pairing_codes::hash(&notice.code)) {
+                self.expired_codes.push_front(hash);
+            }
+        }
+        self.expired_codes.truncate(MAX_REMEMBERED_EXPIRED_CODES);
         self.all.iter_mut().find(|attempt| attempt.request == request)
+    }
+
+    /// Three digits that no open attempt has. They are random, because a count would tell a stranger of the others.
+    fn unused_number(&self) -> u16 {
+        loop {
+            let number = 100 + u16::from_le_bytes(secret::random()) % 900;
+            if self.all.iter().filter_map(SignInAttempt::notice).all(|notice| notice.number != number) {
+                return number;
+            }
+        }
     }
 
     fn is_full(&self) -> bool {
@@ -119,6 +152,7 @@ impl Authority {
         }
         let notice = PairingNotice {
             code: pairing_codes::new_code(),
+            number: attempts.unused_number(),
             client_name: name.to_owned(),
             redirect_host: host.to_owned(),
             asked_at: now,
@@ -140,6 +174,11 @@ impl Authority {
         Ok(SignInStatus::Open { tries_left: own_tries.max(self.store.read()?.guesses_left(now)) })
     }
 
+    /// `None` unless the request has an open attempt.
+    pub fn request_number(&self, request: ContentHash, now: Timestamp) -> Option<u16> {
+        Some(self.attempts.lock().find(request, now)?.notice()?.number)
+    }
+
     /// The sign-ins that wait for the owner, the latest first.
     pub fn waiting(&self, now: Timestamp) -> Vec<PairingNotice> {
         let mut notices = Vec::new();
@@ -151,10 +190,11 @@ impl Authority {
         notices
     }
 
+    /// Checks a pairing code, and spends a right one on the consent, if there is one.
     pub fn approve(
         &self,
         request: ContentHash,
-        consent: Consent,
+        consent: Option<Consent>,
         pairing_code: &str,
         now: Timestamp,
     ) -> Result<PairingOutcome, OAuthError> {
@@ -166,18 +206,25 @@ impl Authority {
         };
         let guess = pairing_codes::hash(pairing_code);
         if let Some(guess) = guess
+            && (attempts.expired_codes.contains(&guess) || self.store.read()?.is_expired_pairing(guess, now))
+        {
+            return Ok(PairingOutcome::Expired);
+        }
+        if let Some(guess) = guess
             && Some(guess) != spent
             && !attempts.wrong_guesses.contains(&WrongGuess { request, guess })
         {
             let is_own = attempts.try_own_code(request, guess, now);
             let is_right = self.store.update(|state| {
-                let is_right = is_own || state.spend_pairing(guess, now);
-                if is_right {
+                let is_right = is_own || state.try_pairing(guess, now);
+                if is_right && let Some(consent) = &consent {
+                    state.pairing.take_if(|pairing| pairing.hash == guess);
                     state.remember(&consent.client);
                 }
                 is_right
             })?;
             if is_right {
+                let Some(consent) = consent else { return Ok(PairingOutcome::Right) };
                 attempts.all.retain(|attempt| attempt.request != request);
                 attempts.all.push(SignInAttempt {
                     request,

@@ -1,5 +1,6 @@
 //! `oauth.json`. The server and `onputer connections` share it, so it is read at every use and changed under a lock.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grant::{Credential, USE_INTERVAL, fixed_token};
 use super::pairing_codes::{self, MAX_GUESSES, PAIRING_TIME};
-use super::{AddError, Client, Grant, Role};
+use super::{AddError, Client, Grant, Role, is_document_id};
 use crate::state_file::{Content, StateError, StateFile};
 
 /// Only the owner can add a connection. Past this many, a sign-in takes the place of the least recently used sign-in.
@@ -54,8 +55,20 @@ impl Store {
 
     /// The connection that a new sign-in of this client would change.
     pub fn connection_of(&self, client: &Client, now: Timestamp) -> Result<Option<Grant>, StateError> {
-        let own = self.connections(now)?.into_iter().filter(|grant| grant.client_id() == Some(&client.id));
+        let own = self.connections(now)?.into_iter().filter(|grant| is_registered_as(grant, &client.id));
         Ok(own.max_by_key(|grant| grant.last_used_at))
+    }
+
+    /// The sign-ins whose place the owner may give to this client, the last used first. `host` is where the client's
+    /// access would go.
+    pub fn earlier_connections(&self, client: &Client, host: &str, now: Timestamp) -> Result<Vec<Grant>, StateError> {
+        let mut grants = self.connections(now)?;
+        grants.retain(|grant| {
+            grant.client_id().is_some_and(|id| id == client.id || grant.name == client.name)
+                && grant.redirect_host == host
+        });
+        grants.sort_by_key(|grant| Reverse(grant.last_used_at));
+        Ok(grants)
     }
 
     /// Says whether there was such a connection.
@@ -232,6 +245,12 @@ impl Store {
     }
 }
 
+/// Whether the client's id shows that the connection is its own. The id of a metadata document never does, because it
+/// is public, and all users of an app share it.
+fn is_registered_as(grant: &Grant, client_id: &str) -> bool {
+    grant.client_id() == Some(client_id) && !is_document_id(client_id)
+}
+
 impl State {
     pub(super) fn remember(&mut self, client: &Client) {
         self.clients.retain(|known| known.id != client.id);
@@ -248,7 +267,8 @@ impl State {
     pub(super) fn sign_in(&mut self, mut grant: Grant, now: Timestamp) {
         self.grants.retain(|known| known.is_alive(now));
         // An earlier version made a connection for each sign-in, so there may be several.
-        let earlier = self.grants.extract_if(.., |known| known.client_id() == grant.client_id());
+        let client_id = grant.client_id().unwrap_or_default();
+        let earlier = self.grants.extract_if(.., |known| known.id == grant.id || is_registered_as(known, client_id));
         if let Some(latest) = earlier.max_by_key(|known| known.last_used_at) {
             grant.id = latest.id;
             grant.created_at = latest.created_at;
@@ -262,6 +282,17 @@ impl State {
         }
         let place = self.grants.partition_point(|known| known.created_at <= grant.created_at);
         self.grants.insert(place, grant);
+    }
+
+    /// Gives the tokens of a sign-in to the connection that has its id, in place of those that it had. Says whether
+    /// that connection is still there.
+    pub(super) fn take_place(&mut self, grant: Grant, now: Timestamp) -> bool {
+        let Some(earlier) = self.grants.iter_mut().find(|known| known.id == grant.id && known.is_alive(now)) else {
+            return false;
+        };
+        earlier.credential = grant.credential;
+        earlier.last_used_at = now;
+        true
     }
 
     fn add(&mut self, grant: Grant, now: Timestamp) -> Result<(), AddError> {
@@ -286,14 +317,17 @@ impl State {
         }
     }
 
-    /// Says whether the guess was right. A wrong guess costs one try, and a right one uses the code up.
-    pub(super) fn spend_pairing(&mut self, guess: ContentHash, now: Timestamp) -> bool {
-        if self.guesses_left(now) == 0 {
-            return false;
-        }
-        if let Some(pairing) = &mut self.pairing {
+    /// Says whether the guess was right. A wrong guess costs one try.
+    pub(super) fn try_pairing(&mut self, guess: ContentHash, now: Timestamp) -> bool {
+        let has_tries = self.guesses_left(now) > 0;
+        let Some(pairing) = self.pairing.as_mut().filter(|_| has_tries) else { return false };
+        if pairing.hash != guess {
             pairing.guesses_left -= 1;
         }
-        self.pairing.take_if(|pairing| pairing.hash == guess).is_some()
+        pairing.hash == guess
+    }
+
+    pub(super) fn is_expired_pairing(&self, guess: ContentHash, now: Timestamp) -> bool {
+        self.pairing.as_ref().is_some_and(|pairing| pairing.hash == guess && now >= pairing.expires_at)
     }
 }

@@ -27,6 +27,7 @@ fn set_up() -> (TempDir, Authority, Consent) {
             code_challenge: client::challenge(VERIFIER),
             level: Level::Read,
             workspaces: Vec::new(),
+            place: Place::unused(),
         },
     )
 }
@@ -34,7 +35,7 @@ fn set_up() -> (TempDir, Authority, Consent) {
 /// With a code that the owner asks for at the start.
 fn approve(authority: &Authority, consent: &Consent, minutes: i64) -> Option<String> {
     let code = authority.store.pair(at(0)).unwrap();
-    match authority.approve(ContentHash::of(&code), consent.clone(), &code, at(minutes)).unwrap() {
+    match authority.approve(ContentHash::of(&code), Some(consent.clone()), &code, at(minutes)).unwrap() {
         PairingOutcome::Allowed(code) => Some(code),
         _ => None,
     }
@@ -68,7 +69,7 @@ fn asking_again_buys_a_stranger_no_more_guesses() {
     let code = begin(0, 0).unwrap().code;
     for guess in ["AAAA-AAA2", "AAAA-AAA3", "AAAA-AAA4", "AAAA-AAA5", "AAAA-AAA6", &code] {
         assert_eq!(
-            authority.approve(ContentHash::of([0]), consent.clone(), guess, at(1)).unwrap(),
+            authority.approve(ContentHash::of([0]), Some(consent.clone()), guess, at(1)).unwrap(),
             PairingOutcome::Wrong
         );
         assert!(begin(0, 9).is_none());
@@ -81,6 +82,18 @@ fn asking_again_buys_a_stranger_no_more_guesses() {
     assert_eq!(announced.count(), 19);
     assert!(approve(&authority, &consent, 9).is_some());
     assert!(begin(0, 10).is_some());
+}
+
+#[test]
+fn an_expired_code_is_called_so_and_costs_no_try() {
+    let (_folder, authority, consent) = set_up();
+    let request = ContentHash::of("request");
+    let begin = |minutes| authority.begin(request, "name", "host", at(minutes)).unwrap().code;
+    let (expired, fresh) = (begin(0), begin(10));
+    let answer = |code: &str| authority.approve(request, Some(consent.clone()), code, at(10)).unwrap();
+    assert_eq!(answer(&expired), PairingOutcome::Expired);
+    assert_eq!(authority.sign_in_status(request, at(10)).unwrap(), SignInStatus::Open { tries_left: 5 });
+    assert!(matches!(answer(&fresh), PairingOutcome::Allowed(_)));
 }
 
 #[test]

@@ -65,7 +65,7 @@ pub struct Tokens {
 
 impl Grant {
     pub(super) fn signed_in(consent: Consent, resource: String, now: Timestamp) -> (Self, Tokens) {
-        let Consent { client, redirect_uri, level, workspaces, .. } = consent;
+        let Consent { client, redirect_uri, level, workspaces, place, .. } = consent;
         let redirect = client.redirect_to(&redirect_uri);
         let redirect_host = redirect.and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
         let family = [REFRESH_PREFIX, &secret::generate_short()].concat();
@@ -81,7 +81,7 @@ impl Grant {
         };
         let tokens = sign_in.issue(&family, false, now);
         let grant = Self::new(client.name, level, workspaces, Credential::SignedIn(sign_in), now);
-        (Self { redirect_host, ..grant }, tokens)
+        (Self { id: place.id().to_owned(), redirect_host, ..grant }, tokens)
     }
 }
 

@@ -15,12 +15,19 @@ pub struct ServerOffer {
     awaits_address: bool,
     /// The real paths of the workspaces whose folders are there.
     pub roots: Vec<PathBuf>,
+    /// The paths of the other workspaces, such as those on a drive that is unplugged.
+    absent_roots: Vec<PathBuf>,
 }
 
 impl ServerOffer {
     pub fn of(config: &Config) -> Self {
-        let roots = config.root_paths().map(nearly_canonical).filter(|root| root.is_dir()).collect();
-        Self { public_url: config.public_url.clone(), awaits_address: config.tunnel.has_address(), roots }
+        let (roots, absent_roots) = config.root_paths().map(nearly_canonical).partition(|root| root.is_dir());
+        Self { public_url: config.public_url.clone(), awaits_address: config.tunnel.has_address(), roots, absent_roots }
+    }
+
+    /// Whether the connection has no folder now, but would have one if a workspace that is absent came back.
+    pub fn awaits_folder(&self, grant: &Grant) -> bool {
+        !has_folder_among(grant, &self.roots) && has_folder_among(grant, &self.absent_roots)
     }
 
     /// Why a connection is dead, and what to do about it. `None` if it works.
@@ -35,7 +42,10 @@ impl ServerOffer {
                 Some(_) => {}
             }
         }
-        let has_a_folder = grant.workspaces.iter().any(|granted| self.roots.contains(granted));
-        if has_a_folder { None } else { Some(Phrase::new("dead-no-folder")) }
+        if has_folder_among(grant, &self.roots) { None } else { Some(Phrase::new("dead-no-folder")) }
     }
+}
+
+fn has_folder_among(grant: &Grant, roots: &[PathBuf]) -> bool {
+    grant.workspaces.iter().any(|granted| roots.contains(granted))
 }

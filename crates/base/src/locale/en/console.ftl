@@ -336,11 +336,11 @@ restored = “{ $name }” is let in again, with the access that it last had. If
 restored-none = That connection is not revoked.
 revoked-none = There was nothing left to revoke.
 prune = Remove the dead ones ({ $count })…
-prune-question = Remove these dead connections?
-prune-counted = { $count ->
-    [one] Remove 1 connection
-   *[other] Remove { $count } connections
-}
+prune-question = Which dead connections should go?
+prune-meaning = A removed connection loses its access and all that you have always allowed it, and no chat can take its place any more. Its history stays.
+prune-awaits-folder = Its drive may only be unplugged. If you keep it, its folder works again once the drive is back.
+prune-ticked = Remove the ticked ones
+prune-none-ticked = Nothing was ticked, so every connection is kept.
 prune-none = No connection is dead.
 
 ## Setup.

@@ -86,6 +86,8 @@ tunnel-id =
     Its access is that of the connection "{ $name }", which you can change in the console.
 tunnel-address-changed = The tunnel's address has changed. In each chat, remove the connector for { $before }, and add the new URL.
 tunnel-stranded = These signed in at an earlier address, and must be added again: { $names }
+    On its consent page, let each take its earlier connection's place, so that it keeps its access and tasks.
+tunnel-temporary-address = This address changes at each start, and you then have to add it to your chat again. For an address that stays, choose the ngrok or the tailscale tunnel. Both need an account.
 tunnel-down = The { $provider } tunnel does not work. { $cause }
 tunnel-missing = { $program } is not on PATH. Install it, and start onputer again: { $how }
 tunnel-ended = { $program } has ended, and is being started again. It said: { $detail }

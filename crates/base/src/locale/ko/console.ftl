@@ -321,8 +321,11 @@ restored = “{ $name }” 연결을 끊기 전의 권한으로 다시 허용했
 restored-none = 끊겨 있는 연결이 아닙니다.
 revoked-none = 끊을 연결이 남아 있지 않습니다.
 prune = 쓸 수 없는 연결 { $count }개 지우기…
-prune-question = 쓸 수 없는 연결을 지울까요?
-prune-counted = 연결 { $count }개 지우기
+prune-question = 어느 연결을 지울까요?
+prune-meaning = 지운 연결은 권한과 항상 허용한 명령이 사라지고, 채팅을 다시 추가해도 이어받을 수 없습니다. 기록은 남습니다.
+prune-awaits-folder = 드라이브가 잠시 빠져 있을 뿐일 수 있습니다. 남겨 두면 드라이브를 꽂았을 때 폴더를 다시 쓸 수 있습니다.
+prune-ticked = 체크한 연결 지우기
+prune-none-ticked = 체크한 연결이 없어서 모두 그대로 두었습니다.
 prune-none = 쓸 수 없는 연결이 없습니다.
 
 ## Setup.

@@ -86,6 +86,8 @@ tunnel-id =
     권한은 "{ $name }" 연결을 따르며, 콘솔에서 바꿀 수 있습니다.
 tunnel-address-changed = 터널 주소가 바뀌었습니다. 채팅마다 { $before } 커넥터를 지우고 새 주소로 다시 추가하세요.
 tunnel-stranded = 예전 주소로 로그인해서 다시 추가해야 하는 연결: { $names }
+    동의 페이지에서 "예전 연결 이어받기"를 고르면 권한과 하던 작업이 그대로 이어집니다.
+tunnel-temporary-address = 이 주소는 시작할 때마다 바뀌어서 그때마다 채팅에 다시 추가해야 합니다. 주소가 바뀌지 않게 하려면 ngrok이나 tailscale 터널을 고르세요. 둘 다 계정이 필요합니다.
 tunnel-down = { $provider } 터널이 동작하지 않습니다. { $cause }
 tunnel-missing = PATH에 { $program } 프로그램이 없습니다. 설치한 뒤 onputer를 다시 시작하세요: { $how }
 tunnel-ended = { $program } 프로그램이 종료되어 다시 시작합니다. 마지막 메시지: { $detail }
