@@ -87,7 +87,7 @@ test("pictures stand side by side, and any version that is not private can be do
   const widths: number[] = [];
   for (const picture of await region(page, name).getByRole("img").all()) {
     await picture.scrollIntoViewIfNeeded();
-    widths.push(await picture.evaluate((image: { decode(): Promise<void>; naturalWidth: number }) => image.decode().then(() => image.naturalWidth)));
+    widths.push(await picture.evaluate((image: HTMLImageElement) => image.decode().then(() => image.naturalWidth)));
   }
   assert.deepEqual(widths, [300, 200]);
   await assertShows(region(page, "fake.png"), "Not a picture");
