@@ -209,7 +209,7 @@ test("a chat that is added again at a new address keeps its access, folders, rul
     await clickTwiceSlowly(page, page.locator("button.primary"));
     await photograph(page, `${language}-earlier-connections`);
   }
-  await assertShows(page, "Guarded", "Workspaces: shop");
+  await assertShows(page, "Guarded", "Workspaces: shop", "Answers that last", "echo allowed");
   await clickTwiceSlowly(page, page.getByRole("button", { name: "Allow" }));
   assert.deepEqual([second.answers.length, listed(server)], [1, ["ChatGPT guarded"]]);
 

@@ -14,10 +14,12 @@ use jiff::tz::TimeZone;
 use onputer_base::access::Level;
 use onputer_base::hash::ContentHash;
 use onputer_base::locale::Phrase;
+use onputer_tools::approvals::Remembered;
 use onputer_tools::connections::{
     Authority, Client, Consent, Grant, OAuthError, PAIRING_TIME, PairingOutcome, Place, SignInStatus, document_url,
     is_document_id,
 };
+use onputer_tools::services::approval_answers;
 use onputer_workspace::short_names;
 use serde::Deserialize;
 use url::Url;
@@ -102,6 +104,8 @@ struct EarlierConnection {
     grant: Grant,
     folders: String,
     last_used: String,
+    /// What it may do without asking, which its access does not show.
+    lasting_answers: Vec<Remembered>,
     /// Whether it signed in at the present address, so that a chat may still be using it.
     is_at_this_address: bool,
 }
@@ -196,11 +200,16 @@ fn cannot_go_on(reader: &Reader, message: Phrase) -> Response {
 }
 
 impl EarlierConnection {
-    fn new(grant: Grant, issuer: &str) -> Self {
+    fn new(grant: Grant, issuer: &str, remembered: &[Remembered]) -> Self {
         let roots: Vec<_> = grant.workspaces.iter().map(PathBuf::as_path).collect();
         Self {
             folders: short_names(&roots).join(", "),
             last_used: TimeZone::system().to_datetime(grant.last_used_at).strftime("%Y-%m-%d %H:%M").to_string(),
+            lasting_answers: remembered
+                .iter()
+                .filter(|known| known.action.connection.id == grant.id)
+                .cloned()
+                .collect(),
             is_at_this_address: grant.issuer() == Some(issuer),
             grant,
         }
@@ -311,8 +320,12 @@ impl<'a> ConsentRequest<'a> {
     }
 
     fn earlier_connections_page(&self, grants: Vec<Grant>, pairing_code: &str) -> Response {
-        let connections =
-            grants.into_iter().map(|grant| EarlierConnection::new(grant, &self.authority.issuer)).collect();
+        // A file that cannot be read allows nothing.
+        let remembered = approval_answers::remembered_approvals(&self.server.services).unwrap_or_default();
+        let connections = grants
+            .into_iter()
+            .map(|grant| EarlierConnection::new(grant, &self.authority.issuer, &remembered))
+            .collect();
         let (frame, name, host) = (self.reader, self.client.name.as_str(), self.host());
         frame.render(StatusCode::OK, &EarlierConnectionsPage { frame, name, host, pairing_code, connections })
     }
