@@ -41,6 +41,8 @@ pub struct TreeEntry {
     pub is_undone: bool,
     pub is_uncertain: bool,
     pub is_ticked: bool,
+    /// A folder's own change has no tick, since its path would take back all that is in the folder.
+    pub has_tick: bool,
 }
 
 type Listed<'a> = ListedChange<'a, ChangeRun>;
@@ -97,14 +99,16 @@ impl Tree<'_> {
         let path = name.trim_end_matches('/');
         let status = status_of(&changes[0]);
         let runs = changes.iter().flat_map(|listed| &listed.items);
+        // A folder's own change, such as a new mode, is listed inside it.
+        let is_folder_itself = name.len() == folder_bytes;
         TreeEntry {
-            // A folder's own change, such as a new mode, is listed inside it.
-            name: if name.len() == folder_bytes { "./".to_owned() } else { name[folder_bytes..].to_owned() },
+            name: if is_folder_itself { "./".to_owned() } else { name[folder_bytes..].to_owned() },
             path: path.to_owned(),
             status: if changes.iter().all(|other| status_of(other) == status) { Some(status) } else { None },
             is_undone: runs.clone().all(|run| run.is_undone),
             is_uncertain: runs.clone().all(|run| run.is_uncertain),
             is_ticked: self.ticked.contains(path),
+            has_tick: !is_folder_itself,
         }
     }
 }

@@ -142,6 +142,17 @@ test("a deleted folder is one tick, and ticks last from page to page without scr
   assert.equal(await tree.getByLabel("Choose 자료/2026", { exact: true }).isDisabled(), true);
 });
 
+test("a folder's own change has no tick that would take back its files", async (context) => {
+  const [server, page] = [await startServer(context), await openPage(context)];
+  write(server, { "docs/a.txt": "old\n", "docs/b.txt": "old\n" });
+  await (await newChat(context, server)).run("chmod 700 docs; echo new | tee docs/*");
+  await openConsole(page, server);
+  await press(page, /My chat/);
+  const tree = page.getByRole("group", { name: "Changed files" });
+  await assertShows(tree, "./");
+  assert.equal(await tree.getByLabel("Choose docs", { exact: true }).count(), 1);
+});
+
 test("a search shows the calls and tasks that match, and its buttons take back no more", async (context) => {
   const [server, page] = [await startServer(context), await openPage(context)];
   const chat = await newChat(context, server);
