@@ -5,10 +5,9 @@ use onputer_base::locale::Phrase;
 use onputer_tools::ToolError;
 
 /// Each case of the text `call-error`, with the codes that it stands for.
-const CAUSES: [(&str, &[ErrorCode]); 19] = {
+const CAUSES: [(&str, &[ErrorCode]); 18] = {
     use ErrorCode::*;
     [
-        ("denied", &[ApprovalDenied]),
         ("unanswered", &[ApprovalPending, TooManyApprovals]),
         ("not_permitted", &[NotPermitted]),
         ("private", &[DeniedPath]),

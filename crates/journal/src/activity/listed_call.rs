@@ -77,9 +77,8 @@ pub enum CallOutcome {
     Failed,
     TimedOut,
     Stopped,
-    /// The owner said no.
-    Denied,
-    /// It did not run, since the owner had not answered yet.
+    /// It found, only once it had begun, that it needs the owner's approval. A call that asks first is not recorded
+    /// unless it is allowed.
     Unanswered,
     Unknown,
 }
@@ -109,7 +108,6 @@ impl CallOutcome {
     fn of_refusal(task: &Task, state: &TaskState, call: &OperationRecord) -> Self {
         let result = call.result_ref.and_then(|id| task.folder.read_json_artifact(state.artifact(id).ok()?).ok());
         match result.as_ref().and_then(|result| result["failure"]["code"].as_str()) {
-            Some(code) if code == ErrorCode::ApprovalDenied.as_str() => Self::Denied,
             Some(code) if code == ErrorCode::ApprovalPending.as_str() => Self::Unanswered,
             _ => Self::Failed,
         }

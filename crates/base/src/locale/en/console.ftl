@@ -90,7 +90,6 @@ state = { $state ->
     [failed] Failed
     [timed_out] Timed out
     [stopped] Stopped
-    [denied] You denied it
     [unanswered] Needed your approval
     [needs_review] Needs review
    *[unknown] Outcome unknown

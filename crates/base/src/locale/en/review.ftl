@@ -75,7 +75,6 @@ command-warnings = onputer warned the chat about this command: it may have garbl
 chat-asked-for = The request in full
 refusal-original = Details
 call-error = { $cause ->
-    [denied] You denied this, so it did not run.
     [unanswered] This needed your approval and had none yet, so it did not run then.
     [not_permitted] This connection’s access, or the settings, do not allow this.
     [private] The chat asked for a private file, and was refused.

@@ -81,7 +81,6 @@ state = { $state ->
     [failed] 실패
     [timed_out] 시간 초과
     [stopped] 중지됨
-    [denied] 내가 거부함
     [unanswered] 승인이 필요했음
     [needs_review] 확인 필요
    *[unknown] 결과 모름

@@ -75,7 +75,6 @@ command-warnings = onputer가 이 명령에 대해 채팅에 경고했습니다.
 chat-asked-for = 요청 원문 (영어)
 refusal-original = 자세히 (영어)
 call-error = { $cause ->
-    [denied] 내가 거부해서 실행하지 않았습니다.
     [unanswered] 승인이 필요한데 아직 답이 없어서 이때는 실행하지 않았습니다.
     [not_permitted] 이 연결의 권한이나 설정으로는 할 수 없는 일입니다.
     [private] 채팅이 비공개 파일에 접근하려 해서 막았습니다.
