@@ -17,6 +17,7 @@ use super::fields::Fields;
 use super::frame::Frame;
 use super::problem::{Problem, Shown};
 use super::subject::Subject;
+use crate::web::console_sessions::Notice;
 use crate::web::server::blocking;
 
 const PART_BYTES: u64 = 64 * 1024;
@@ -176,6 +177,7 @@ pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<
     let services = frame.services();
     let task = frame.services().history.task_anywhere(task_id)?;
     let workspace_id = services.workspaces.id_of(task.workspace_key());
+    let page = format!("/console/tasks/{task_id}/processes/{id}");
     // A command that has ended meanwhile needs no stopping, and its page shows how it ended. One whose workspace has
     // been removed is being ended already.
     if let Some(workspace_id) = workspace_id
@@ -183,8 +185,8 @@ pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<
     {
         let stopped = frame.call_tool(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS });
         if let Err(error) = stopped.await {
-            return Err(Problem::new(StatusCode::CONFLICT, Phrase::new("stop-failed").with("detail", error.message)));
+            return Ok(frame.redirect(&page, Notice::Explained(Phrase::new("stop-failed"), error.message)));
         }
     }
-    Ok(Redirect::to(&format!("/console/tasks/{task_id}/processes/{id}")).into_response())
+    Ok(Redirect::to(&page).into_response())
 }

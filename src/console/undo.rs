@@ -62,7 +62,7 @@ enum UndoPreview {
     Changes(Changes),
     Nothing { reason: Phrase, can_be_redone: bool },
     Conflicts { shown: Vec<ShownConflict>, total: usize, kind: ConflictKind },
-    Obstacle(Phrase),
+    Obstacle { reason: Phrase, original: Option<String> },
 }
 
 struct Changes {
@@ -111,14 +111,16 @@ async fn carry_out(frame: &Frame, target: &Target, plan: String) -> Result<(Stri
             if losses.is_empty() {
                 (origin, Notice::Done(done))
             } else {
-                let detail = losses.join(" ");
-                (origin, Notice::Warning(Phrase::new("undone-with-losses").around("done", done).with("detail", detail)))
+                (origin, Notice::Explained(Phrase::new("undone-with-losses").around("done", done), losses.join(" ")))
             }
         }
         Err(error) if error.is(ErrorCode::PlanChanged) || error.is(ErrorCode::UndoConflict) => {
             (target.address(), Notice::Warning(Phrase::new("undo-plan-changed")))
         }
-        Err(error) => (target.address(), Notice::Warning(undo_messages::obstacle(frame.services(), &error))),
+        Err(error) => {
+            let reason = undo_messages::obstacle(frame.services(), &error);
+            (target.address(), Notice::Explained(reason, undo_messages::cause(&error)))
+        }
     })
 }
 
@@ -128,7 +130,7 @@ fn render(frame: &Frame, target: &Target, query: &PreviewQuery) -> Shown {
     let mut cautions = Vec::new();
     let mut uncertain = Vec::new();
     let preview = match resolved.place.for_undoing() {
-        Err(reason) => UndoPreview::Obstacle(reason),
+        Err(reason) => UndoPreview::Obstacle { reason, original: None },
         Ok(id) => {
             let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
                 cautions.extend(prepared.cautions.iter().map(undo_messages::caution));
@@ -206,8 +208,9 @@ impl UndoPreview {
                 Self::Conflicts { shown: shown.collect(), total, kind }
             }
             None => {
-                let services = frame.services();
-                Self::Obstacle(undo_messages::obstacle(services, &error.masked(&services.redactor)))
+                let reason = undo_messages::obstacle(frame.services(), &error);
+                let original = Some(undo_messages::cause(&error.masked(&frame.services().redactor)));
+                Self::Obstacle { reason, original }
             }
         }
     }
@@ -251,6 +254,11 @@ impl ShownConflict {
 impl UndoPage<'_> {
     fn can_copy(&self, conflicts: &[ShownConflict]) -> bool {
         !self.target.copy_conflicts && conflicts.iter().any(|shown| !shown.conflict.cause.is_about_git())
+    }
+
+    /// Whether the owner has come here from a confirmation that failed, whose notice gives the reason.
+    fn is_explained_above(&self) -> bool {
+        matches!(self.frame.notice, Some(Notice::Explained(..)))
     }
 
     fn title(&self) -> Phrase {

@@ -48,9 +48,12 @@ pub fn no_change_reason(no_change_reason: NoChangeReason, is_redo: bool) -> Phra
     })
 }
 
+/// The first clause of an error's message, which names the file and the cause. Advice for a model follows it.
+pub fn cause(error: &ToolError) -> String {
+    error.message.split("; ").next().unwrap_or_default().to_owned()
+}
+
 pub fn obstacle(services: &Services, error: &ToolError) -> Phrase {
-    // The first clause of a message names the file and the cause. Advice for a model follows it.
-    let detail = error.message.split("; ").next().unwrap_or_default();
     let id = if error.is(ErrorCode::OriginalsUnavailable) {
         if services.settings.undo { "undo-not-saved" } else { "undo-is-off" }
     } else if error.is(ErrorCode::WorkspaceUnavailable) || error.is(ErrorCode::NotFound) {
@@ -62,5 +65,5 @@ pub fn obstacle(services: &Services, error: &ToolError) -> Phrase {
     } else {
         "undo-failed"
     };
-    Phrase::new(id).with("detail", detail)
+    Phrase::new(id)
 }

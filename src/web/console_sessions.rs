@@ -41,8 +41,13 @@ pub struct Session {
 pub enum Notice {
     Done(Phrase),
     Warning(Phrase),
+    /// A warning, and the English text that it was made from, which is shown on request.
+    Explained(Phrase, String),
     PairingCode(String),
-    NewToken { name: String, token: String },
+    NewToken {
+        name: String,
+        token: String,
+    },
     ShowSecrets,
 }
 

@@ -23,6 +23,7 @@ impl Refusal {
         let cause = match self.status {
             500.. => "own_fault",
             _ if self.message.starts_with("OAuth") => "sign_in",
+            401 if self.message.starts_with("console") => "console",
             401 => "token",
             403 => "foreign",
             404 => "address",

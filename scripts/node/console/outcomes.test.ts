@@ -1,6 +1,7 @@
 // What came of commands and calls: what is a failure and what is not, and how it is put to the owner.
 
 import assert from "node:assert/strict";
+import { renameSync } from "node:fs";
 import { test } from "node:test";
 import { assertShows, openConsole, openPage, photographInBothLanguages, press } from "../browser.ts";
 import { startServer } from "../harness.ts";
@@ -70,6 +71,23 @@ test("a Korean page tells the owner of refusals and warnings in Korean", async (
   await openConsole(page, server, `/tasks/${String(task_id)}`);
   await press(page, /iconv/);
   await assertKorean("warned-call", "채팅에 경고했습니다");
+  await fetch(`${server.origin}/console/sign-in?code=spent`);
   await openConsole(page, server, "/setup");
-  await assertShows(page, "토큰이 없거나 틀렸거나 만료된 요청입니다");
+  await assertKorean("refusals", "토큰이 없거나 틀렸거나 만료된 요청입니다", "이미 쓴 링크로 콘솔에");
+});
+
+test("a Korean page says in Korean what keeps an undo from its work", async (context) => {
+  const [server, page] = [await startServer(context), await openPage(context, { locale: "ko-KR" })];
+  const chat = await newChat(context, server);
+  write(server, { "장부.txt": "하나\n" });
+  await chat.edit("장부.txt", "하나", "둘");
+  await openConsole(page, server);
+  await press(page, "되돌리기…");
+  renameSync(server.root, `${server.root}-unplugged`);
+  await press(page, "파일 1개 되돌리기");
+  await assertShows(page, "드라이브를 연결");
+  assert.doesNotMatch(await page.locator("main").innerText(), /\b(the|is|not)\b/);
+  await photographInBothLanguages(page, "obstacle");
+  await page.getByText("자세히 (영어)").click();
+  await assertShows(page, "does not exist");
 });

@@ -98,6 +98,7 @@ call-error = { $cause ->
 refusal-explanation = { $cause ->
     [token] A request had a wrong or expired token, or none. If your chat no longer works, connect it again.
     [sign_in] A chat’s sign-in did not go through. Start connecting it again.
+    [console] A sign-in to this console had a wrong token, or a link that was used up. Your chats are not affected.
     [foreign] A request came from a site, or through an address, that is not allowed.
     [address] A request went to a wrong address. Check the address that your chat has.
     [too_much] A request was too large or too slow, or too many came at once.

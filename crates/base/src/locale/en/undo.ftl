@@ -118,10 +118,10 @@ undo-no-workspace = { $path } is no longer a workspace. Add it again to take thi
 undo-is-off = This cannot be taken back: "undo" is false in the config, so the earlier contents are not kept.
 undo-not-saved = This cannot be taken back, since the earlier contents were not kept, or are damaged. Each call still shows what it changed.
 undo-edits-only = Preview without the commands’ changes
-undo-folder-away = The folder cannot be reached, so nothing was changed. Connect its drive, or make the folder again ({ $detail }).
-undo-file-locked = A file cannot be written, so nothing was changed. Close the program that has it open, or check its permissions ({ $detail }).
-undo-broke-off = The undo broke off, and may have changed some files. Check them before you try again ({ $detail }).
-undo-failed = The undo failed, and nothing was changed ({ $detail }).
+undo-folder-away = The folder cannot be reached, so nothing was changed. Connect its drive, or make the folder again.
+undo-file-locked = A file cannot be written, so nothing was changed. Close the program that has it open, or check its permissions.
+undo-broke-off = The undo broke off, and may have changed some files. Check them before you try again.
+undo-failed = The undo failed, and nothing was changed.
 
 ## Afterwards.
 
@@ -133,7 +133,7 @@ redone = { $count ->
     [one] 1 file was
    *[other] { $count } files were
 } redone.
-undone-with-losses = { $done } Some owners or permissions could not be kept: { $detail }
+undone-with-losses = { $done } Some owners or permissions could not be kept.
 undo-was-idle = There was nothing left to do, so no file was changed.
 undo-plan-changed = Something changed after your preview, so nothing was done. This is a new preview.
 

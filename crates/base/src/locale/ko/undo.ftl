@@ -106,16 +106,16 @@ undo-no-workspace = { $path } 폴더는 이제 작업 폴더가 아닙니다. �
 undo-is-off = 설정의 "undo"가 false여서 예전 내용을 보관하지 않으므로 되돌릴 수 없습니다.
 undo-not-saved = 예전 내용을 보관하지 않았거나 보관본이 손상되어 되돌릴 수 없습니다. 무엇을 바꿨는지는 각 호출에서 볼 수 있습니다.
 undo-edits-only = 명령의 변경은 빼고 미리 보기
-undo-folder-away = 폴더에 접근할 수 없어 아무것도 바꾸지 않았습니다. 드라이브를 연결하거나 폴더를 다시 만드세요({ $detail }).
-undo-file-locked = 수정할 수 없는 파일이 있어 아무것도 바꾸지 않았습니다. 그 파일을 연 프로그램을 닫거나 권한을 확인하세요({ $detail }).
-undo-broke-off = 되돌리다가 끊겨서 일부 파일이 바뀌었을 수 있습니다. 다시 시도하기 전에 파일을 확인하세요({ $detail }).
-undo-failed = 되돌리지 못했고 아무것도 바꾸지 않았습니다({ $detail }).
+undo-folder-away = 폴더에 접근할 수 없어 아무것도 바꾸지 않았습니다. 드라이브를 연결하거나 폴더를 다시 만드세요.
+undo-file-locked = 수정할 수 없는 파일이 있어 아무것도 바꾸지 않았습니다. 그 파일을 연 프로그램을 닫거나 권한을 확인하세요.
+undo-broke-off = 되돌리다가 끊겨서 일부 파일이 바뀌었을 수 있습니다. 다시 시도하기 전에 파일을 확인하세요.
+undo-failed = 되돌리지 못했고 아무것도 바꾸지 않았습니다.
 
 ## Afterwards.
 
 undone = 파일 { $count }개를 되돌렸습니다. 다시 적용할 수도 있습니다.
 redone = 파일 { $count }개를 다시 적용했습니다.
-undone-with-losses = { $done } 일부 파일의 소유자나 권한은 유지하지 못했습니다: { $detail }
+undone-with-losses = { $done } 일부 파일의 소유자나 권한은 유지하지 못했습니다.
 undo-was-idle = 되돌릴 내용이 남아 있지 않아 파일을 바꾸지 않았습니다.
 undo-plan-changed = 미리 본 뒤에 달라진 것이 있어 아무것도 바꾸지 않았습니다. 아래는 새 미리 보기입니다.
 
