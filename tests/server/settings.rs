@@ -26,7 +26,8 @@ fn a_folder_is_in_force_once_its_page_has_loaded() {
     let root = &server.files.root;
     for pasted in [format!("\"{}\"", root.display()), format!("{}/", root.display())] {
         assert_has(&submit(&browser, "/folders", json!({"list": "roots", "path": pasted})), &["Added"]);
-        assert_eq!((roots(&server), &saved(&server)["roots"]), (json!([root]), &json!([root])));
+        assert_eq!(saved(&server)["roots"], json!([root]));
+        assert_eq!(roots(&server), json!([root.to_str().unwrap().replace('\\', "/")]));
     }
     server.text("write_file", json!({"path": "a.txt", "content": "a"}));
     for _ in 0..2 {
