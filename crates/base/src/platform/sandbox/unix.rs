@@ -98,6 +98,16 @@ pub fn become_in_foreground(program: &OsStr, arguments: impl Iterator<Item = OsS
     }
 }
 
+/// Only Windows keeps a folder in place because it is open.
+pub fn hold_in_place(_: &Path) -> io::Result<std::fs::File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Mounts and profiles work alike on every file system.
+pub fn can_confine_on_drive_of(_: &Path) -> bool {
+    true
+}
+
 pub fn inode_number(metadata: &std::fs::Metadata) -> u64 {
     std::os::unix::fs::MetadataExt::ino(metadata)
 }

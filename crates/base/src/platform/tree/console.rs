@@ -133,7 +133,8 @@ struct Suspended {
 impl Suspended {
     fn create(spawn: &Spawn<'_>, console: &PseudoConsole) -> io::Result<Self> {
         let (program, folder) = (terminated(spawn.program.as_os_str())?, terminated(spawn.folder.as_os_str())?);
-        let mut line = terminated(&command_line(spawn))?;
+        let line = command_line(spawn.program.as_os_str(), spawn.arguments, spawn.unquoted_argument);
+        let mut line = terminated(line.as_ref())?;
         let environment = environment_block(&spawn.environment)?;
         let mut created = PROCESS_INFORMATION::default();
         let mut startup = STARTUPINFOEXW::default();
@@ -221,11 +222,12 @@ fn environment_block(variables: &[(OsString, OsString)]) -> io::Result<Vec<u16>>
     Ok(block)
 }
 
-fn command_line(spawn: &Spawn<'_>) -> OsString {
-    let words = iter::once(spawn.program.as_os_str()).chain(spawn.arguments.iter().map(OsString::as_os_str));
+/// The one line that Windows hands to a program in place of its arguments.
+pub fn command_line(program: &OsStr, arguments: &[OsString], unquoted_argument: Option<&str>) -> String {
+    let words = iter::once(program).chain(arguments.iter().map(OsString::as_os_str));
     let mut words: Vec<_> = words.map(|word| quoted(&word.to_string_lossy())).collect();
-    words.extend(spawn.unquoted_argument.map(str::to_owned));
-    words.join(" ").into()
+    words.extend(unquoted_argument.map(str::to_owned));
+    words.join(" ")
 }
 
 /// Quotes a word by the rules of the C runtime, in which backslashes are special only before a quote.

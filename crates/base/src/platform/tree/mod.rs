@@ -20,7 +20,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 #[cfg(windows)]
 pub use self::{
-    console::TerminalSettings,
+    console::{TerminalSettings, command_line},
     windows::{ProcessTree, run_if_keeper},
 };
 #[cfg(unix)]
