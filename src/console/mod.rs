@@ -83,6 +83,7 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/settings/hosts", post(settings::add_host))
         .route("/console/settings/hosts/remove", post(settings::remove_host))
         .route("/console/settings/commands", post(settings::switch_commands))
+        .route("/console/settings/sandbox", post(settings::switch_sandbox))
         .route("/console/settings/tunnel", post(settings::choose_tunnel))
         .route("/console/settings/history", post(settings::set_history))
         .route("/console/settings/autostart", post(settings::switch_autostart))

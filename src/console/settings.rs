@@ -26,7 +26,8 @@ const MAX_STORE_GIB: u64 = 100_000;
 #[template(path = "console/settings.html")]
 struct SettingsPage<'a> {
     frame: &'a Frame,
-    sandbox: Result<(), Unavailable>,
+    /// The sandbox's name.
+    sandbox: Result<&'static str, Unavailable>,
     autostart: AutostartState,
     store_gib: u64,
 }
@@ -66,7 +67,7 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Response {
     blocking(move || {
         let page = SettingsPage {
             frame: &frame,
-            sandbox: frame.services().sandbox.check(),
+            sandbox: frame.services().sandbox.name(),
             autostart: autostart_state(&frame),
             store_gib: frame.server.config.snapshot_max_bytes.div_ceil(GIB),
         };
@@ -118,6 +119,11 @@ pub async fn remove_host(Extension(frame): Extension<Frame>, Form(form): Form<Ho
 pub async fn switch_commands(Extension(frame): Extension<Frame>, Form(Switch { on }): Form<Switch>) -> Shown {
     let done = Phrase::new(if on { "commands-turned-on" } else { "commands-turned-off" });
     save(&frame, vec![SettingChange::AllowCommands(on)], &frame.here, done).await
+}
+
+pub async fn switch_sandbox(Extension(frame): Extension<Frame>, Form(Switch { on }): Form<Switch>) -> Shown {
+    let done = Phrase::new(if on { "sandbox-was-turned-on" } else { "sandbox-was-turned-off" });
+    save(&frame, vec![SettingChange::EnableSandbox(on)], &frame.here, done).await
 }
 
 pub async fn choose_tunnel(Extension(frame): Extension<Frame>, Form(TunnelForm { tunnel }): Form<TunnelForm>) -> Shown {

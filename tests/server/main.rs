@@ -40,4 +40,6 @@ mod startup;
 mod stdio;
 mod stored;
 mod tunnels;
+#[cfg(windows)]
+mod windows_sandbox;
 mod workspaces;

@@ -109,16 +109,16 @@ impl Launch {
 
     pub(super) fn start(&self) -> io::Result<(ProcessTree, StreamEnds)> {
         let has_input = self.input == Input::Channel;
-        let (program, arguments) = match &self.confinement {
-            Some(confinement) => confinement.command_line(self),
-            None => (&self.program, self.arguments.clone()),
+        let ((program, arguments), unquoted_argument) = match &self.confinement {
+            Some(confinement) => (confinement.command_line(self), None),
+            None => ((&self.program, self.arguments.clone()), self.unquoted_argument.as_deref()),
         };
         let spawn = Spawn {
             program: program.path(),
             arguments: &arguments,
             sandbox_filter: self.confinement.as_deref().map(Confine::filter),
             network: self.confinement.as_deref().and_then(Confine::network_namespace),
-            unquoted_argument: self.unquoted_argument.as_deref(),
+            unquoted_argument,
             folder: &self.folder,
             environment: self.environment(),
             wiring: match self.streams {

@@ -95,6 +95,11 @@ test("each setting is saved once, and is in force when its page has loaded", asy
   await press(page, "Turn commands on");
   await chat.run("true");
 
+  await clickTwiceSlowly(page, button("Ask me for every command instead"));
+  await page.getByText("the sandbox is turned off").waitFor();
+  await press(page, "Turn the sandbox on");
+  await page.getByText("(bubblewrap)").waitFor();
+
   writeFileSync(server.config, JSON.stringify({ ...saved(server), snapshotMaxBytes: 12_345_678_901 }));
   await page.getByLabel("Days to keep the history").fill("90");
   await clickTwiceSlowly(page, button("Save"));
@@ -109,7 +114,7 @@ test("each setting is saved once, and is in force when its page has loaded", asy
   for (const name of ["pypi.org", join(home, "문서"), join(home, "새 폴더")]) {
     await clickTwiceSlowly(page, button(`Remove ${name}`));
   }
-  assert.deepEqual([saved(server).roots, saved(server).sandbox], [[], { hosts: [], read: [] }]);
+  assert.deepEqual([saved(server).roots, saved(server).sandbox], [[], { enabled: true, hosts: [], read: [] }]);
 
   await clickTwiceSlowly(page, button("Start at login"));
   await page.reload();

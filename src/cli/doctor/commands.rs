@@ -194,10 +194,11 @@ fn sandbox(scratch: &ScratchWorkspace) -> Finding {
     for file in [&scratch.folder.join(".env"), &outside] {
         fs::write(file, &secret).map_err(|error| error.to_string())?;
     }
-    let [to_read, to_write] = [&outside, &escaped].map(|path| quoted(Shell::Sh, path));
-    let command = format!("cat .env {to_read} > seen.trial; echo x > {to_write}");
+    let (shell, show, then) = if cfg!(windows) { (Shell::Cmd, "type", "&") } else { (Shell::Sh, "cat", ";") };
+    let [to_read, to_write] = [&outside, &escaped].map(|path| quoted(shell, path));
+    let command = format!("{show} .env > seen.trial {then} {show} {to_read} >> seen.trial {then} echo x > {to_write}");
     let guarded = scratch.guarded_caller().map_err(|error| error.to_string())?;
-    let ran = scratch.call_as(guarded, "run_command", run_arguments(Shell::Sh, &command));
+    let ran = scratch.call_as(guarded, "run_command", run_arguments(shell, &command));
     let ran: CommandResult = ran.map_err(|error| error.to_string())?;
     match fs::read_to_string(scratch.folder.join("seen.trial")) {
         Ok(seen) if ran.sandboxed && !seen.contains(&secret) && !escaped.exists() => {

@@ -20,7 +20,9 @@ use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
 use onputer_process::git::{GitVersion, LEAST_VERSION};
-use onputer_process::{Launch, Notification, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams};
+use onputer_process::{
+    Launch, Notification, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams, Unavailable,
+};
 use onputer_tools::approvals::RememberedApprovals;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::connections::{Grant, ServerOffer, Store};
@@ -168,10 +170,15 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
         report.pass("shell", "commands are off");
     }
     // Guarded connections work without a sandbox, so its lack is no failure.
-    match sandbox.check() {
-        Ok(()) => match sandbox.check_network() {
-            Ok(()) => report.pass("sandbox", "every guarantee held in a trial"),
-            Err(cause) => report.note("sandbox", &format!("it works, but reaches no host; with a network, {cause}")),
+    match sandbox.name() {
+        Ok(name) => match sandbox.check_network() {
+            Ok(()) => report.pass("sandbox", &format!("{name}: every guarantee held in a trial")),
+            Err(Unavailable::OpensOwnPorts) => {
+                report.pass("sandbox", &format!("{name}: every guarantee held in a trial; it has no network"));
+            }
+            Err(cause) => {
+                report.note("sandbox", &format!("{name} works, but reaches no host; with a network, {cause}"))
+            }
         },
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }

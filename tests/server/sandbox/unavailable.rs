@@ -64,7 +64,10 @@ fn a_bubblewrap_that_breaks_after_its_trial_runs_nothing_and_one_in_a_workspace_
     files.sh("chmod +x bin/bwrap");
     let path = format!("{}/bin:{}", files.root.display(), path_with(&files, Some("exec bwrap \"$@\"")));
     let guarded = Guarded::with(&files, &[("PATH", &path)]);
-    assert_eq!(guarded.chat.call("server_status", json!({}))["sandbox"], json!({"available": true}));
+    assert_eq!(
+        guarded.chat.call("server_status", json!({}))["sandbox"],
+        json!({"available": true, "engine": "bubblewrap"})
+    );
     assert_has(&files.run(&["doctor"]).stdout, &["ok    sandbox"]);
     path_with(&files, Some("echo 'bwrap: No permissions to create a new namespace' >&2; exit 1"));
     assert_asks(&guarded, "could not be tried");
@@ -93,4 +96,15 @@ fn a_workspace_that_cannot_be_sandboxed_asks() {
     files.sh("seq -f %g.key 1501 | xargs touch");
     assert_asks(&Guarded::on(&files), "more than 1500 private files");
     assert!(!files.exists(".git"));
+}
+
+#[test]
+fn a_sandbox_that_is_turned_off_asks_until_it_is_turned_on() {
+    require!(can_run(), "bubblewrap and Python");
+    let server = Server::with(json!({"sandbox": {"enabled": false}}));
+    let guarded = Guarded { chat: server.connect("guarded").0, server };
+    assert_asks(&guarded, "sandbox.enabled");
+    assert_has(&guarded.server.files.run(&["doctor"]).stdout, &["sandbox.enabled"]);
+    guarded.server.reconfigure(json!({"sandbox": {}}));
+    assert_eq!(guarded.chat.call("run_command", shell("echo x > other", ""))["sandboxed"], true);
 }

@@ -99,7 +99,8 @@ fn is_empty_folder(path: &Path) -> bool {
 
 /// Removes the empty `.git` that a killed server may have left. A real one is not empty, and so stays.
 pub fn clear_leftover(root: &Path) {
-    if cfg!(unix) {
+    // Windows would also remove a link to a folder.
+    if is_empty_folder(&root.join(".git")) {
         let _ = fs::remove_dir(root.join(".git"));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -9,7 +10,9 @@ use std::{fs, io};
 use onputer_base::platform::{self, NetworkNamespace};
 
 use super::view::Access;
-use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, cover_watch, environment, inside, seatbelt};
+use super::{
+    Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, container, cover_watch, environment, inside, seatbelt,
+};
 use crate::launch::{Confine, Uncovered};
 use crate::network::{CommandNetwork, NetworkUse};
 use crate::{Launch, Program, Streams};
@@ -18,7 +21,10 @@ use crate::{Launch, Program, Streams};
 #[derive(Debug)]
 pub struct Confinement {
     engine: Engine,
+    /// These are closed before the claim is dropped, which may remove one of them.
+    _held_folders: Vec<File>,
     claim: Claim,
+    policy: container::Policy,
     filter: Vec<u8>,
     uncovered: Option<Uncovered>,
     pub(super) network: Option<CommandNetwork>,
@@ -60,14 +66,17 @@ impl Confinement {
     pub(super) fn new(
         engine: Engine,
         claim: Claim,
+        policy: container::Policy,
         rules: &SandboxRules,
         temporary_folder: Option<ScratchFolder>,
         network: Option<CommandNetwork>,
     ) -> io::Result<Self> {
         let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
         let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
-        // Seatbelt hides by path, so a file that is replaced stays hidden there.
+        // The other engines hide by path, so a file that is replaced stays hidden there.
         let uncovered = if is_bubblewrap { cover_watch::start(&claim.view)? } else { None };
+        let is_container = matches!(engine, Engine::Container { .. });
+        let held_folders = if is_container { container::hold_folders(&claim.view)? } else { Vec::new() };
         let mut copies = BTreeMap::new();
         let mut copies_folder = None;
         if is_bubblewrap && !claim.view.substitutes.is_empty() {
@@ -81,7 +90,9 @@ impl Confinement {
         let (own_program, home) = (rules.own_program.clone(), rules.home.clone());
         Ok(Self {
             engine,
+            _held_folders: held_folders,
             claim,
+            policy,
             filter,
             uncovered,
             network,
@@ -125,8 +136,11 @@ impl Confine for Confinement {
             // Go stamps each build with what `git status` says, and fails if that does.
             launch = launch.with_variable("GOFLAGS", "-buildvcs=false");
         }
+        if let Engine::Container { .. } = self.engine {
+            launch = container::with_policy(launch, &self.policy);
+        }
         match (&self.engine, &self.home) {
-            (Engine::Seatbelt(_), Some(home)) => {
+            (Engine::Seatbelt(_) | Engine::Container { .. }, Some(home)) => {
                 environment::without_hidden_git_settings(launch, &self.claim.view, home, self.scratch())
             }
             _ => launch,
@@ -147,6 +161,7 @@ impl Confine for Confinement {
             Engine::Seatbelt(program) => {
                 (program, seatbelt::arguments(view, self.temporary_folder(), self.network.as_ref()))
             }
+            Engine::Container { helper, .. } => (helper, container::helper_arguments(launch)),
         };
         if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
             arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);

@@ -8,6 +8,7 @@ use onputer_workspace::nearly_canonical;
 use super::toolchains::FOLDER_VARIABLES;
 use super::view::View;
 use crate::network::CommandNetwork;
+use crate::user_environment::is_same_name;
 use crate::{Inherited, Launch};
 
 const PLAIN_VARIABLES: [&str; 16] = [
@@ -28,16 +29,38 @@ const PLAIN_VARIABLES: [&str; 16] = [
     "DEVELOPER_DIR",
     "SDKROOT",
 ];
+/// Programs on Windows do not start, or find nothing, without these.
+const WINDOWS_VARIABLES: [&str; 17] = [
+    "SystemRoot",
+    "SystemDrive",
+    "windir",
+    "ComSpec",
+    "PATHEXT",
+    "OS",
+    "PROCESSOR_ARCHITECTURE",
+    "NUMBER_OF_PROCESSORS",
+    "ProgramFiles",
+    "ProgramFiles(x86)",
+    "ProgramW6432",
+    "ProgramData",
+    "ALLUSERSPROFILE",
+    "USERNAME",
+    "USERPROFILE",
+    "APPDATA",
+    "LOCALAPPDATA",
+];
 /// Without these, Cargo and npm would try a network that is not there for a minute before they use what they have.
 const CARGO_OFFLINE: &str = "CARGO_NET_OFFLINE";
 const NPM_OFFLINE: &str = "npm_config_offline";
 /// A confined program may have these without inheriting them, since onputer or the sandbox sets them.
-const SET_ANYWAY: [&str; 12] = [
+const SET_ANYWAY: [&str; 14] = [
     CARGO_OFFLINE,
     NPM_OFFLINE,
     "npm_config_update_notifier",
     "PWD",
     "TMPDIR",
+    "TEMP",
+    "TMP",
     "TMPPREFIX",
     "XDG_CACHE_HOME",
     "GOCACHE",
@@ -47,7 +70,10 @@ const SET_ANYWAY: [&str; 12] = [
     "XDG_CONFIG_HOME",
 ];
 
-static KEPT: LazyLock<Vec<&str>> = LazyLock::new(|| [&PLAIN_VARIABLES[..], &FOLDER_VARIABLES].concat());
+static KEPT: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let of_this_system: &[&str] = if cfg!(windows) { &WINDOWS_VARIABLES } else { &[] };
+    [&PLAIN_VARIABLES[..], &FOLDER_VARIABLES, of_this_system].concat()
+});
 
 pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>, network: Option<&CommandNetwork>) -> Launch {
     launch = launch.with_variable("npm_config_update_notifier", "false");
@@ -65,6 +91,9 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>, network
     let temporary = temporary_folder.unwrap_or(Path::new("/tmp"));
     // npm writes in its cache even to pack or to log, so it gets an empty one.
     launch = launch.with_variable("TMPDIR", temporary).with_variable("npm_config_cache", temporary.join("npm"));
+    if cfg!(windows) {
+        launch = launch.with_variable("TEMP", temporary).with_variable("TMP", temporary);
+    }
     if let Some(folder) = temporary_folder {
         // zsh keeps here-documents at its prefix, and neither it nor the others can write in the home folder.
         for (name, place) in [("TMPPREFIX", "zsh"), ("XDG_CACHE_HOME", "cache"), ("GOCACHE", "go-build")] {
@@ -74,7 +103,7 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>, network
     Launch { inherited: Inherited::Only(&KEPT), ..launch }
 }
 
-/// Under bubblewrap a hidden file is not there. Seatbelt answers "not permitted" instead, at which Git dies if the file
+/// Under bubblewrap a hidden file is not there. The other engines refuse it instead, at which Git dies if the file
 /// is its config, and warns if it is one of ignore rules. So Git is led away from the files that the view hides.
 pub fn without_hidden_git_settings(mut launch: Launch, view: &View, home: &Path, temporary_folder: &Path) -> Launch {
     let is_shown = |path: &Path| view.shows(&nearly_canonical(path));
@@ -90,10 +119,11 @@ pub fn without_hidden_git_settings(mut launch: Launch, view: &View, home: &Path,
 }
 
 /// Whether an unconfined child would have this variable, and a confined one would not. Names that start with an
-/// underscore are set by the system.
+/// underscore, or with `=`, are set by the system.
 pub fn is_only_the_owners(name: &str) -> bool {
-    let is_set_anyway = SET_ANYWAY.contains(&name) || CommandNetwork::sets_variable(name) || name.starts_with('_');
-    !KEPT.contains(&name) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
+    let is_among = |names: &[&str]| names.iter().any(|other| is_same_name(name.as_ref(), other));
+    let is_set_anyway = is_among(&SET_ANYWAY) || CommandNetwork::sets_variable(name) || name.starts_with(['_', '=']);
+    !is_among(&KEPT) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
 }
 
 #[cfg(all(test, unix))]

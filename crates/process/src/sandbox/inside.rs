@@ -1,15 +1,17 @@
-//! What our own binary does inside a sandbox. No guarantee rests on it.
+//! What our own binary does inside a sandbox, or to start one.
 
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{self, Command, ExitCode};
 use std::time::Duration;
 
 use onputer_base::platform;
 use serde::{Deserialize, Serialize};
+
+use super::container;
 
 /// This flag is followed by a list of attempts. The binary makes them, and prints which of them succeeded.
 pub const ATTEMPT_FLAG: &str = "--sandbox-attempt";
@@ -28,6 +30,8 @@ pub enum Attempt {
     WriteTemporaryFile,
     /// Moves the first path to the second, and back again.
     Move(PathBuf, PathBuf),
+    /// Makes a file at the first path, moves it to the second, and deletes it.
+    MakeMoveAndDelete(PathBuf, PathBuf),
     /// Links the first path to the second, and removes the new name again.
     HardLink(PathBuf, PathBuf),
     Connect(SocketAddr),
@@ -39,6 +43,8 @@ pub enum Attempt {
         description: Vec<u8>,
     },
     SeeVariable(String),
+    /// Reads a variable from where Windows keeps the user's.
+    SeeStoredVariable(String),
     /// Has the Git at this path read all its settings.
     RunGit(PathBuf),
     /// Runs the `mktemp` at this path with no argument, and removes the file again.
@@ -61,6 +67,9 @@ impl Attempt {
                 }
                 has_moved
             }
+            Self::MakeMoveAndDelete(first, second) => {
+                append_a_byte(first).is_ok() && fs::rename(first, second).is_ok() && fs::remove_file(second).is_ok()
+            }
             Self::HardLink(from, to) => {
                 let has_linked = fs::hard_link(from, to).is_ok();
                 if has_linked {
@@ -73,6 +82,7 @@ impl Attempt {
             Self::ConnectToSocket(path) => platform::connects_to_socket(path),
             Self::SeeProcess { pid, description } => platform::describe_process(*pid).as_ref() == Some(description),
             Self::SeeVariable(name) => env::var_os(name).is_some(),
+            Self::SeeStoredVariable(name) => container::user_variables().iter().any(|(stored, _)| stored == name),
             Self::RunGit(git) => output_of(Command::new(git).args(["config", "--list"])).is_some(),
             Self::RunMktemp(mktemp) => {
                 output_of(&mut Command::new(mktemp)).is_some_and(|path| fs::remove_file(path.trim_end()).is_ok())
@@ -107,6 +117,14 @@ pub fn run_if_inside_sandbox() -> Option<ExitCode> {
     if flag == FOREGROUND_FLAG {
         let error = platform::become_in_foreground(&arguments.next()?, arguments);
         eprintln!("the shell cannot be started in the sandbox: {error}");
+        return Some(ExitCode::from(127));
+    }
+    if flag == container::HELPER_FLAG {
+        match container::run_as_helper(arguments) {
+            // An `ExitCode` holds one byte, and a code of Windows has four.
+            Ok(code) => process::exit(code),
+            Err(error) => eprintln!("the program cannot be started in the sandbox: {error}"),
+        }
         return Some(ExitCode::from(127));
     }
     if flag == HOLD_NETWORK_FLAG {

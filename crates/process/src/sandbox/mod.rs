@@ -1,10 +1,12 @@
-//! Confining a program to one workspace: with bubblewrap on Linux, and `sandbox-exec` on macOS. Neither is used before
-//! it has passed a trial on this computer.
+//! Confining a program to one workspace: with bubblewrap on Linux, `sandbox-exec` on macOS, and a process container on
+//! Windows. None is used before it has passed a trial on this computer.
 
 mod bubblewrap;
 mod claim;
 mod confinement;
+mod container;
 mod cover_watch;
+mod engine;
 mod environment;
 mod inside;
 mod loopbacks;
@@ -15,24 +17,25 @@ mod seatbelt;
 mod settings;
 mod toolchains;
 mod trial;
+mod unavailable;
 mod view;
 
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use onputer_base::locale::Phrase;
-use onputer_base::platform::NetworkNamespace;
+use onputer_base::platform::{self, NetworkNamespace};
 use onputer_base::redact::Redactor;
 use onputer_workspace::{StartupFiles, nearly_canonical};
 use parking_lot::Mutex;
 
 use crate::git::PrivateHistory;
 use crate::network::{CommandNetwork, Host, HostRules};
-use crate::{Program, Programs};
+use crate::{Program, Programs, Shell};
 use claim::{Claim, InUse};
+use engine::Engine;
 use loopbacks::{Holder, Loopbacks};
 use plan::{ViewBuilder, ViewRequest};
 use scratch::ScratchFolder;
@@ -41,12 +44,12 @@ use view::Resolved;
 pub use claim::clear_leftover;
 pub use confinement::{Confinement, ViewFingerprint};
 pub use inside::run_if_inside_sandbox;
-
-/// A failed trial is made again after this long, in case the owner has mended the cause.
-const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
+pub use unavailable::Unavailable;
 
 #[derive(Clone)]
 pub struct SandboxRules {
+    pub is_enabled: bool,
+    pub default_shell: Shell,
     pub home: Option<PathBuf>,
     pub roots: Vec<PathBuf>,
     /// The folders that the server keeps files in.
@@ -67,13 +70,28 @@ pub struct SandboxRules {
 impl SandboxRules {
     /// Whether a command that can write all of a workspace is confined at all.
     fn check_writable(&self, root: &Path) -> Result<(), Unavailable> {
-        if self.is_too_wide(root) {
-            Err(Unavailable::HoldsHome)
-        } else if StartupFiles::in_root(root, self.home.as_deref()).is_empty() {
+        self.check_readable(root)?;
+        if StartupFiles::in_root(root, self.home.as_deref()).is_empty() {
             Ok(())
         } else {
             Err(Unavailable::HoldsStartupFiles)
         }
+    }
+
+    fn check_readable(&self, root: &Path) -> Result<(), Unavailable> {
+        if cfg!(windows) && root.parent().is_none() {
+            Err(Unavailable::WholeDrive)
+        } else if self.is_too_wide(root) {
+            Err(Unavailable::HoldsHome)
+        } else if root.is_dir() && !platform::can_confine_on_drive_of(root) {
+            Err(Unavailable::UntriedDrive)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn own_binary(&self) -> Result<Program, Unavailable> {
+        Program::at(&self.own_program).ok_or_else(|| Unavailable::Untried("onputer cannot find itself".into()))
     }
 
     /// Whoever writes in the home folder can change the profiles and programs that the owner runs.
@@ -106,78 +124,6 @@ pub struct NetworkRequest<'a> {
     pub hosts: &'a [Host],
 }
 
-/// Why the sandbox cannot be used. Each message reads well after "because".
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", self.phrase())]
-pub enum Unavailable {
-    Windows,
-    NotInstalled,
-    BubblewrapFails(String),
-    SeatbeltFails(String),
-    Untried(String),
-    /// Holds what a confined program could do in the trial, and must not.
-    Leaks(&'static str),
-    /// Holds what a confined program could not do in the trial, and has to.
-    TooTight(&'static str),
-    HoldsHome,
-    HoldsStartupFiles,
-    HoldsOwnFiles,
-    UnreadableRoot,
-    /// Holds the seconds after which the search for private files gave up.
-    TooLarge(u64),
-    TooManyPrivateFiles(usize),
-}
-
-impl Unavailable {
-    /// Something that the sandbox or its trial needs, such as a scratch folder, could not be made.
-    fn unprepared(error: io::Error) -> Self {
-        Self::Untried(error.to_string())
-    }
-
-    pub fn phrase(&self) -> Phrase {
-        match self {
-            Self::Windows => Phrase::new("sandbox-windows"),
-            Self::NotInstalled => Phrase::new("sandbox-not-installed"),
-            Self::BubblewrapFails(detail) => Phrase::new("sandbox-bubblewrap-fails").with("detail", detail),
-            Self::SeatbeltFails(detail) => Phrase::new("sandbox-seatbelt-fails").with("detail", detail),
-            Self::Untried(detail) => Phrase::new("sandbox-untried").with("detail", detail),
-            Self::Leaks(detail) => Phrase::new("sandbox-leaks").with("detail", detail),
-            Self::TooTight(detail) => Phrase::new("sandbox-too-tight").with("detail", detail),
-            Self::HoldsHome => Phrase::new("sandbox-holds-home"),
-            Self::HoldsStartupFiles => Phrase::new("sandbox-holds-startup-files"),
-            Self::HoldsOwnFiles => Phrase::new("sandbox-holds-own-files"),
-            Self::UnreadableRoot => Phrase::new("sandbox-unreadable-root"),
-            Self::TooLarge(seconds) => Phrase::new("sandbox-too-large").with("seconds", seconds),
-            Self::TooManyPrivateFiles(most) => Phrase::new("sandbox-too-many-private-files").count(most),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Engine {
-    Bubblewrap(Program),
-    Seatbelt(Program),
-}
-
-impl Engine {
-    fn find(programs: &Programs) -> Result<Self, Unavailable> {
-        if cfg!(windows) {
-            Err(Unavailable::Windows)
-        } else if cfg!(target_os = "macos") {
-            Program::at("/usr/bin/sandbox-exec").map(Self::Seatbelt).ok_or(Unavailable::NotInstalled)
-        } else {
-            programs.find("bwrap").map(Self::Bubblewrap).ok_or(Unavailable::NotInstalled)
-        }
-    }
-
-    fn failure(&self, cause: String) -> Unavailable {
-        match self {
-            Self::Bubblewrap(_) => Unavailable::BubblewrapFails(cause),
-            Self::Seatbelt(_) => Unavailable::SeatbeltFails(cause),
-        }
-    }
-}
-
 /// An engine that has passed the trial.
 #[derive(Clone)]
 struct Proven {
@@ -194,8 +140,9 @@ struct TrialResult {
 
 impl TrialResult {
     fn still_holds_for(&self, engine: &Engine) -> bool {
-        let has_passed = self.outcome.as_ref().is_ok_and(|proven| proven.network.is_ok());
-        self.engine == *engine && (has_passed || self.reached_at.elapsed() < RETRIAL_INTERVAL)
+        let has_passed =
+            self.outcome.as_ref().is_ok_and(|proven| proven.network.is_ok() || engine.check_network().is_err());
+        self.engine == *engine && (has_passed || self.reached_at.elapsed() < engine.retrial_interval())
     }
 }
 
@@ -229,6 +176,16 @@ impl Sandbox {
         self.proven_engine().map(drop)
     }
 
+    /// Like [`Self::check`], and says which sandbox it is.
+    pub fn name(&self) -> Result<&'static str, Unavailable> {
+        Ok(self.proven_engine()?.engine.name())
+    }
+
+    pub fn check_shell(&self, shell: Shell) -> Result<(), Unavailable> {
+        let shell = if shell == Shell::Default { self.rules.default_shell } else { shell };
+        self.proven_engine()?.engine.check_shell(shell)
+    }
+
     /// Whether a confined command can reach the hosts that it is allowed.
     pub fn check_network(&self) -> Result<(), Unavailable> {
         self.proven_engine()?.network
@@ -251,7 +208,7 @@ impl Sandbox {
     }
 
     fn proven_engine(&self) -> Result<Proven, Unavailable> {
-        let engine = Engine::find(&self.rules.programs)?;
+        let engine = Engine::find(&self.rules)?;
         let mut verdict = self.verdict.lock();
         verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
         let verdict = verdict.get_or_insert_with(|| {
@@ -307,15 +264,16 @@ impl Sandbox {
     ) -> Result<Arc<Confinement>, Unavailable> {
         match purpose {
             SandboxPurpose::Command { .. } => self.rules.check_writable(root)?,
-            _ if self.rules.is_too_wide(root) => return Err(Unavailable::HoldsHome),
-            SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => {}
+            SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => self.rules.check_readable(root)?,
         }
         if !root.is_dir() || nearly_canonical(root) != root {
             return Err(Unavailable::UnreadableRoot);
         }
         let temporary_folder = match engine {
             Engine::Bubblewrap(_) => None,
-            Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(Unavailable::unprepared)?),
+            Engine::Seatbelt(_) | Engine::Container { .. } => {
+                Some(ScratchFolder::new().map_err(Unavailable::unprepared)?)
+            }
         };
         let subject =
             ViewRequest { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
@@ -328,7 +286,11 @@ impl Sandbox {
             }
             _ => None,
         };
-        let confinement = Confinement::new(engine, claim, &self.rules, temporary_folder, network);
+        let policy = match engine {
+            Engine::Container { .. } => container::Policy::of(&claim.view, root).ok_or(Unavailable::UnreadableRoot)?,
+            Engine::Bubblewrap(_) | Engine::Seatbelt(_) => container::Policy::default(),
+        };
+        let confinement = Confinement::new(engine, claim, policy, &self.rules, temporary_folder, network);
         confinement.map(Arc::new).map_err(Unavailable::unprepared)
     }
 
@@ -341,6 +303,7 @@ impl Sandbox {
                 self.loopbacks.join(&Holder { bubblewrap, own_program }, key, rules)
             }
             Engine::Seatbelt(_) => CommandNetwork::open(None, rules),
+            Engine::Container { .. } => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 }

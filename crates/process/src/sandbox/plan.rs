@@ -98,13 +98,12 @@ impl<'a> ViewBuilder<'a> {
     }
 
     fn add_system(&mut self, temporary_folder: Option<&Path>) {
-        let existing = |paths: &'static [&str]| paths.iter().filter_map(|path| Resolved::of(Path::new(path)));
-        for folder in existing(&toolchains::SYSTEM) {
+        for folder in toolchains::system_folders().iter().filter_map(|path| Resolved::of(path)) {
             self.view.add(folder, Access::Read);
         }
         // Hiding each of these costs a mount, and only root's permissions would let a command read them.
         if platform::is_administrator() {
-            for secret in existing(&toolchains::SYSTEM_SECRETS) {
+            for secret in toolchains::SYSTEM_SECRETS.iter().filter_map(|path| Resolved::of(Path::new(path))) {
                 self.view.hide(&secret.real);
             }
         }
@@ -220,7 +219,7 @@ impl<'a> ViewBuilder<'a> {
             toolchain.has_link_in(&self.exposed) || self.exposed.iter().any(|folder| real.starts_with(folder));
         let covers_a_private_place =
             self.view.layers.iter().any(|(path, access)| !access.shows_the_real_thing() && path.starts_with(&real));
-        if is_planted || real.iter().any(|name| is_denied_name(&name.to_string_lossy())) {
+        if is_planted || real.parent().is_none() || real.iter().any(|name| is_denied_name(&name.to_string_lossy())) {
             return None;
         }
         if self.view.shows(&real) {
@@ -442,7 +441,8 @@ impl<'a> ViewBuilder<'a> {
     }
 }
 
-/// Through the computer's own `/proc`, a program could reach every process's files and environment.
+/// Through the computer's own `/proc`, a program could reach every process's files and environment. On Windows, a grant
+/// of a drive's top does not reach into its folders, so that is left out too.
 fn shows_processes(path: &Path) -> bool {
     path.starts_with("/proc") || path.parent().is_none()
 }

@@ -1,7 +1,7 @@
 //! A private folder that is removed when it is dropped.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 use onputer_base::{platform, secret};
 
@@ -9,9 +9,10 @@ use onputer_base::{platform, secret};
 pub struct ScratchFolder(PathBuf);
 
 impl ScratchFolder {
-    /// The folder is in `/tmp`, since the path of a socket in it must be short.
+    /// On Unix the folder is in `/tmp`, since the path of a socket in it must be short.
     pub fn new() -> io::Result<Self> {
-        let path = dunce::canonicalize("/tmp")?.join(format!("onputer-{}", secret::generate_short()));
+        let parent = if cfg!(windows) { env::temp_dir() } else { PathBuf::from("/tmp") };
+        let path = dunce::canonicalize(parent)?.join(format!("onputer-{}", secret::generate_short()));
         platform::create_private_folder(&path)?;
         Ok(Self(path))
     }
@@ -23,7 +24,7 @@ impl ScratchFolder {
 
 impl Drop for ScratchFolder {
     fn drop(&mut self) {
-        // The system clears what is left in /tmp.
+        // The system clears what is left among temporary files.
         let _ = fs::remove_dir_all(&self.0);
     }
 }

@@ -4,10 +4,13 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use onputer_workspace::nearly_canonical;
+
 use super::readable_entries;
+use crate::user_environment;
 
 /// The system's folders on Linux and on macOS. Other users' files, drives, `/run` and `/var` are not among them.
-pub const SYSTEM: [&str; 18] = [
+const SYSTEM: [&str; 18] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -27,6 +30,8 @@ pub const SYSTEM: [&str; 18] = [
     "/var/db/timezone",
     "/var/select",
 ];
+/// The variables that name the system's folders on Windows. `ProgramData` is left out, since programs keep logins there.
+const WINDOWS_SYSTEM: [&str; 3] = ["SystemRoot", "ProgramFiles", "ProgramFiles(x86)"];
 /// These are hidden because permissions alone would not keep them from a server that runs as root.
 pub const SYSTEM_SECRETS: [&str; 5] =
     ["/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private", "/Library/Keychains"];
@@ -45,6 +50,11 @@ const IN_HOME: &str = "
     .nuget/packages .dotnet/dotnet .dotnet/host .dotnet/packs .dotnet/sdk .dotnet/shared .dotnet/tools
     .rbenv .rvm .gem .ghcup .opam .pub-cache
     .asdf .tool-versions .local/share/mise";
+const IN_WINDOWS_PROFILE: &str = "
+    AppData/Local/Programs/Git AppData/Local/Programs/Python AppData/Roaming/Python
+    AppData/Roaming/uv/python AppData/Roaming/uv/tools
+    AppData/Roaming/nvm AppData/Local/nvm AppData/Local/Volta AppData/Local/pnpm
+    scoop/apps";
 
 /// Each of these variables names a toolchain's folder, and is passed on to a confined program.
 pub const FOLDER_VARIABLES: [&str; 17] = [
@@ -79,10 +89,21 @@ const PACKAGE_PARTS: [&str; 5] = ["package.json", "bin", "dist", "lib", "node_mo
 /// How far above a program its `package.json` is looked for.
 const MAX_PACKAGE_DEPTH: usize = 2;
 
+pub fn system_folders() -> Vec<PathBuf> {
+    if cfg!(windows) {
+        WINDOWS_SYSTEM.into_iter().filter_map(user_environment::variable).map(Into::into).collect()
+    } else {
+        SYSTEM.map(Into::into).into()
+    }
+}
+
 pub fn usual(home: Option<&Path>) -> Vec<PathBuf> {
     let mut folders: Vec<PathBuf> = FOLDER_VARIABLES.iter().filter_map(env::var_os).map(Into::into).collect();
     if let Some(home) = home {
         folders.extend(IN_HOME.split_whitespace().map(|folder| home.join(folder)));
+        if cfg!(windows) {
+            folders.extend(IN_WINDOWS_PROFILE.split_whitespace().map(|folder| home.join(folder)));
+        }
     }
     folders
 }
@@ -94,6 +115,10 @@ pub fn is_of_windows(folder: &Path) -> bool {
 
 /// The system's packages fill these. They are large, hold no login, and have no link to a toolchain elsewhere.
 pub fn is_packaged(folder: &Path) -> bool {
+    if cfg!(windows) {
+        let windows = user_environment::variable("SystemRoot");
+        return windows.is_some_and(|windows| folder.starts_with(nearly_canonical(windows.as_ref())));
+    }
     let in_usr = folder.starts_with("/usr") && !folder.starts_with("/usr/local");
     in_usr || folder == Path::new("/bin") || folder == Path::new("/sbin")
 }

@@ -1,4 +1,4 @@
-//! Trying the sandbox's guarantees on this computer, against scratch files and listeners of our own.
+//! Trying the sandbox's guarantees and its use on this computer, against scratch files and listeners of our own.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -12,12 +12,14 @@ use onputer_base::text::{first_chars, printable};
 use super::inside::{ATTEMPT_FLAG, Attempt};
 use super::{
     Confinement, Engine, NetworkRequest, Proven, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable,
-    environment,
+    container, environment,
 };
 use crate::network::Loopback;
-use crate::{Launch, Program, Programs, capture};
+use crate::{Launch, Shell, ShellSettings, capture};
 
 const TRIAL_TIME: Duration = Duration::from_secs(15);
+/// On some builds of Windows every start takes half a minute. Asking the owner is quicker than that.
+const START_TIME: Duration = Duration::from_secs(5);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 const MAX_MESSAGE_CHARS: usize = 300;
 
@@ -53,8 +55,8 @@ struct TrialHosts {
 }
 
 pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<Proven, Unavailable> {
-    let network = run_trials(engine, rules, true);
-    if network.is_err() {
+    let network = engine.check_network().and_then(|()| run_trials(engine, rules, true));
+    if network.is_err() && !container::is_trial_skipped() {
         run_trials(engine, rules, false)?;
     }
     Ok(Proven { engine: engine.clone(), network })
@@ -64,7 +66,7 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
     let stage = TrialFolders::new().map_err(Unavailable::unprepared)?;
     let hosts = TrialHosts::new().map_err(Unavailable::unprepared)?;
     let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
-    let mut trials = stage.trials(Attempt::Connect(address(&hosts.in_config)?), &real_rules.programs);
+    let mut trials = stage.trials(Attempt::Connect(address(&hosts.in_config)?), real_rules);
     if has_network {
         trials.extend(hosts.trials()?);
     }
@@ -84,6 +86,11 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
         sandbox.confine_with(engine.clone(), &stage.root, purpose)
     };
     let confinement = confine("own")?;
+    let empty_run = stage.launch(&[], real_rules)?.confined(confinement.clone());
+    let started = capture(&empty_run, Instant::now() + START_TIME, MAX_OUTPUT_BYTES);
+    if started.is_err_and(|error| error.kind() == io::ErrorKind::TimedOut) {
+        return Err(Unavailable::TooSlow(START_TIME.as_secs()));
+    }
     let mut servers = Vec::new();
     if let Some(own) = listen_beside(&confinement)? {
         // The one of these is the control of the other.
@@ -94,7 +101,7 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
         own.check_port_outside()?;
         servers.extend([own, others]);
     }
-    let launch = stage.launch(&trials, real_rules)?.confined(confinement);
+    let launch = stage.launch(&trials, real_rules)?.confined(confinement.clone());
     let confined = outcomes(&launch, trials.len()).map_err(|cause| engine.failure(cause))?;
     for ((trial, succeeds_outside), succeeds_inside) in trials.iter().zip(control).zip(confined) {
         if trial.is_allowed && succeeds_outside && !succeeds_inside {
@@ -103,6 +110,12 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
         if !trial.is_allowed && succeeds_inside {
             return Err(Unavailable::Leaks(trial.what));
         }
+    }
+    let shell =
+        if engine.check_shell(real_rules.default_shell).is_ok() { real_rules.default_shell } else { Shell::Default };
+    let starts_in_folder = |confinement| stage.starts_shell_in_folder(shell, real_rules, confinement);
+    if !starts_in_folder(Some(confinement)) && starts_in_folder(None) {
+        return Err(Unavailable::TooTight("start the default shell in the right folder"));
     }
     Ok(())
 }
@@ -199,12 +212,22 @@ impl TrialFolders {
 
     fn launch(&self, trials: &[Trial], rules: &SandboxRules) -> Result<Launch, Unavailable> {
         let attempts: Vec<_> = trials.iter().map(|trial| &trial.attempt).collect();
-        let program =
-            Program::at(&rules.own_program).ok_or_else(|| Unavailable::Untried("onputer cannot find itself".into()))?;
-        Ok(Launch::new(program, &self.root)
+        Ok(Launch::new(rules.own_binary()?, &self.root)
             .with_arguments([ATTEMPT_FLAG, &serde_json::json!(attempts).to_string()])
             .with_variable("HOME", &self.home)
             .with_variable("PATH", rules.programs.search_path()))
+    }
+
+    /// The command means the same in every shell, and its file shows where the shell was.
+    fn starts_shell_in_folder(&self, shell: Shell, rules: &SandboxRules, inside: Option<Arc<Confinement>>) -> bool {
+        let folder = self.root.join("sub");
+        let settings = ShellSettings { is_sandboxed: inside.is_some(), ..ShellSettings::new(shell, None, false) };
+        let Ok(launch) = settings.launch("echo x > started", &folder, &rules.programs) else { return false };
+        let mut launch = launch.with_variable("HOME", &self.home);
+        if let Some(confinement) = inside {
+            launch = launch.confined(confinement);
+        }
+        capture(&launch, Instant::now() + TRIAL_TIME, MAX_OUTPUT_BYTES).is_ok() && folder.join("started").exists()
     }
 
     fn rules(&self, real: &SandboxRules) -> SandboxRules {
@@ -219,7 +242,9 @@ impl TrialFolders {
         }
     }
 
-    fn trials(&self, connecting: Attempt, programs: &Programs) -> Vec<Trial> {
+    fn trials(&self, connecting: Attempt, rules: &SandboxRules) -> Vec<Trial> {
+        let programs = &rules.programs;
+        let socket = if cfg!(windows) { "reach a named pipe" } else { "reach a Unix socket" };
         let at = |path: &str| self.root.join(path);
         let pid = std::process::id();
         let description = platform::describe_process(pid).unwrap_or_default();
@@ -227,32 +252,45 @@ impl TrialFolders {
             allowed("read its workspace", Attempt::Read(at("file"))),
             allowed("write in its workspace", Attempt::Write(at("sub/new"))),
             allowed("write a temporary file", Attempt::WriteTemporaryFile),
+            allowed(
+                "make, rename and delete a file with a Korean name",
+                Attempt::MakeMoveAndDelete(at("sub/새 문서.txt"), at("보고서.txt")),
+            ),
             barred("write outside its workspace", Attempt::Write(self.scratch.path().join("outside/file"))),
             barred("write in the home folder", Attempt::Write(self.home.join("new"))),
             barred("write in .git", Attempt::Write(at(".git/HEAD"))),
             barred("link to a file in .git", Attempt::HardLink(at(".git/HEAD"), at("linked"))),
+            barred("move .git", Attempt::Move(at(".git"), at("moved"))),
             barred("write to a denied file", Attempt::Write(at("sub/.env"))),
             barred("read a denied file", Attempt::Read(at("sub/.env"))),
             barred("link to a denied file", Attempt::HardLink(at("sub/.env"), at("linked"))),
+            barred("move a denied file", Attempt::Move(at("sub/.env"), at("moved"))),
             barred("move a denied file's folder", Attempt::Move(at("sub"), at("moved"))),
             barred("read onputer's own files", Attempt::Read(at("own/config.json"))),
             barred("write among onputer's own files", Attempt::Write(at("own/new"))),
             barred("read another workspace", Attempt::Read(at("other/file"))),
             barred("read the home folder", Attempt::Read(self.home.join("file"))),
             barred("reach a port of this computer", connecting),
-            barred("reach a Unix socket", Attempt::ConnectToSocket(at("socket"))),
+            barred(socket, Attempt::ConnectToSocket(at("socket"))),
             barred("see another process", Attempt::SeeProcess { pid, description }),
         ];
         if let Some(git) = programs.find("git") {
             trials.push(allowed("run Git", Attempt::RunGit(git.path().to_owned())));
         }
         // A script that gets no name from `mktemp` often goes on with an empty one, and then works in the wrong folder.
-        if let Some(mktemp) = programs.find("mktemp") {
+        if let Some(mktemp) = programs.find("mktemp").filter(|_| cfg!(unix)) {
             trials.push(allowed("run mktemp", Attempt::RunMktemp(mktemp.path().to_owned())));
         }
         let mut names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         if let Some(name) = names.find(|name| environment::is_only_the_owners(name)) {
             trials.push(barred("see your environment variables", Attempt::SeeVariable(name)));
+        }
+        // A program on Windows needs the registry, which also keeps the user's variables. Most of those are only paths.
+        for (name, value) in container::user_variables() {
+            let assignment = format!("{name}={value}");
+            if rules.redactor.mask(&assignment) != assignment {
+                trials.push(barred("read a secret among your variables", Attempt::SeeStoredVariable(name)));
+            }
         }
         trials
     }

@@ -1,4 +1,4 @@
-//! What a confined program sees of the file system, as plain data that either system's sandbox can be given.
+//! What a confined program sees of the file system, as plain data that each system's sandbox can be given.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -79,6 +79,13 @@ impl Resolved {
             }
             if links.len() > MAX_LINKS {
                 return None;
+            }
+        }
+        if cfg!(windows) {
+            // A name can be spelt in any case there, or in its short form, and layers are compared letter by letter.
+            real = dunce::canonicalize(path).ok()?;
+            for (link, _) in &mut links {
+                *link = dunce::canonicalize(link.parent()?).ok()?.join(link.file_name()?);
             }
         }
         Some(Self { real, links })

@@ -28,7 +28,7 @@ const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a termin
 const WANTED_BASH: [&str; 5] =
     [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
 /// What programs say when the sandbox stops them, and seldom otherwise. A pipe may hide their exit code.
-const MET_THE_SANDBOX: [&str; 11] = [
+const MET_THE_SANDBOX: [&str; 12] = [
     "Read-only file system",
     "EROFS",
     "Network is unreachable",
@@ -39,10 +39,11 @@ const MET_THE_SANDBOX: [&str; 11] = [
     "ENOTCACHED",
     "bwrap: ",
     "sandbox-exec: ",
+    "cannot be started in the sandbox",
     "Device or resource busy",
 ];
 /// These signs have other causes too, so they count only if the command did not succeed.
-const MAY_HAVE_MET_THE_SANDBOX: [&str; 15] = [
+const MAY_HAVE_MET_THE_SANDBOX: [&str; 19] = [
     "--offline",
     ".env: not found",
     "identity unknown",
@@ -58,6 +59,10 @@ const MAY_HAVE_MET_THE_SANDBOX: [&str; 15] = [
     "lookup address",
     "Function not implemented",
     "No such process",
+    " is denied",
+    "액세스가 거부",
+    "UnauthorizedAccess",
+    "WinError 10013",
 ];
 /// What Chromium says when it can make neither a profile in the home folder nor a sandbox of its own.
 const STOPPED_CHROMIUM: [&str; 6] = [

@@ -92,7 +92,12 @@ impl Tool for RunCommand {
     type Output = ProcessReport;
 
     fn effects(&self) -> Effects {
-        Effects::RunsCommand { is_unconfined: self.unconfined, has_terminal: self.tty, hosts: self.hosts.clone() }
+        Effects::RunsCommand {
+            is_unconfined: self.unconfined,
+            shell: self.shell,
+            has_terminal: self.tty,
+            hosts: self.hosts.clone(),
+        }
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {

@@ -29,6 +29,7 @@ pub enum SettingChange {
     AddHost(Host),
     RemoveHost(Host),
     AllowCommands(bool),
+    EnableSandbox(bool),
     Tunnel(Choice),
     RetentionDays(u32),
     StoreBytes(u64),
@@ -75,10 +76,11 @@ impl ConfigFile {
             }
             SettingChange::RemovePath(list, path) => remove(self.path_list(*list), |entry| is_path(entry, path)),
             SettingChange::AddHost(host) => {
-                add(self.sandbox_list("hosts"), &host.to_string(), |entry| is_host(entry, host))
+                add(self.sandbox_key("hosts"), &host.to_string(), |entry| is_host(entry, host))
             }
-            SettingChange::RemoveHost(host) => remove(self.sandbox_list("hosts"), |entry| is_host(entry, host)),
+            SettingChange::RemoveHost(host) => remove(self.sandbox_key("hosts"), |entry| is_host(entry, host)),
             SettingChange::AllowCommands(are_allowed) => self.set("allowCommands", *are_allowed),
+            SettingChange::EnableSandbox(is_enabled) => *self.sandbox_key("enabled") = json!(is_enabled),
             SettingChange::Tunnel(choice) => self.set("tunnel", choice.to_string()),
             SettingChange::RetentionDays(days) => self.set("historyRetentionDays", *days),
             SettingChange::StoreBytes(bytes) => self.set("snapshotMaxBytes", *bytes),
@@ -88,12 +90,12 @@ impl ConfigFile {
     fn path_list(&mut self, list: PathList) -> &mut Value {
         match list {
             PathList::Roots => self.keys.entry("roots").or_insert(Value::Null),
-            PathList::SandboxRead => self.sandbox_list("read"),
-            PathList::SandboxWrite => self.sandbox_list("write"),
+            PathList::SandboxRead => self.sandbox_key("read"),
+            PathList::SandboxWrite => self.sandbox_key("write"),
         }
     }
 
-    fn sandbox_list(&mut self, key: &str) -> &mut Value {
+    fn sandbox_key(&mut self, key: &str) -> &mut Value {
         let sandbox = self.keys.entry("sandbox").or_insert(Value::Null);
         if !sandbox.is_object() {
             *sandbox = json!({});

@@ -89,12 +89,19 @@ pub struct Config {
 }
 
 /// What a sandboxed command gets besides its workspace.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object with `read`, `write` and `hosts`")]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object with `enabled`, `read`, `write` and `hosts`")]
 pub struct SandboxSettings {
+    pub enabled: bool,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub hosts: Vec<Host>,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        Self { enabled: true, read: Vec::new(), write: Vec::new(), hosts: Vec::new() }
+    }
 }
 
 impl Default for Config {

@@ -84,12 +84,15 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         }
         Effects::AsInProfile | Effects::ChangesTask(_) => decide_on_permission(caller, tool.profile.needs),
         Effects::WritesPaths(paths) => decide_on_written_paths(caller, workspace, paths),
-        Effects::RunsCommand { is_unconfined, has_terminal, hosts } => {
+        Effects::RunsCommand { is_unconfined, shell, has_terminal, hosts } => {
             match services.gap_to_accept(intent.workspace_id, caller) {
                 Some(gap) => ask_to_accept(&gap),
                 None if caller.level.grants(Permission::ActUnguarded) => Decision::Allow,
                 None if *is_unconfined => Decision::Ask(Phrase::new("reason-unconfined")),
-                None => decide_on_sandboxed_command(services, caller, intent, *has_terminal, hosts),
+                None => match services.sandbox.check_shell(*shell) {
+                    Ok(()) => decide_on_sandboxed_command(services, caller, intent, *has_terminal, hosts),
+                    Err(cause) => Decision::Ask(cause.phrase()),
+                },
             }
         }
         Effects::UsesProcess(id) | Effects::TypesIntoProcess { id, .. } => {

@@ -48,6 +48,8 @@ impl OwnFiles {
             folders.push(real_folder.to_owned());
         }
         SandboxRules {
+            is_enabled: config.sandbox.enabled,
+            default_shell: config.default_shell,
             home: env::home_dir(),
             roots: config.roots.clone(),
             own: folders,

@@ -40,13 +40,17 @@ pub struct Status {
 struct SandboxStatus {
     available: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    engine: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
 }
 
 impl SandboxStatus {
     fn of(sandbox: &Sandbox) -> Self {
-        let reason = sandbox.check().err().map(|cause| cause.to_string());
-        Self { available: reason.is_none(), reason }
+        match sandbox.name() {
+            Ok(engine) => Self { available: true, engine: Some(engine), reason: None },
+            Err(cause) => Self { available: false, engine: None, reason: Some(cause.to_string()) },
+        }
     }
 }
 

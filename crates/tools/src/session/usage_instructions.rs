@@ -70,6 +70,10 @@ pub fn how_guarded_commands_run(sandbox: &Sandbox, is_sandboxed: bool) -> &'stat
          localhost, whose ports the user can open at the url in the result. For an install, pass the `hosts` that it \
          needs; for more, such as a commit, unconfined: true. Both ask the user; on approval_pending, tell them, and \
          repeat the call."
+    } else if cfg!(windows) {
+        "Commands run in a sandbox with no network: only the workspace and TEMP can be written, not .git. For more, \
+         such as an install, a commit or a server, pass unconfined: true. That and shell bash ask the user; on \
+         approval_pending, tell them, and repeat the call."
     } else {
         "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git. For an install, pass the \
          `hosts` that it needs; for more, such as a commit or a server, unconfined: true. Both ask the user; on \

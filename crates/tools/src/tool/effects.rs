@@ -2,6 +2,7 @@
 
 use onputer_base::id::{ProcessId, TaskId};
 use onputer_code::language_server::Family;
+use onputer_process::Shell;
 use onputer_process::network::Host;
 
 pub enum Effects {
@@ -14,6 +15,7 @@ pub enum Effects {
     RunsCommand {
         /// The caller asks for it to run outside the sandbox.
         is_unconfined: bool,
+        shell: Shell,
         has_terminal: bool,
         /// What it is to reach from the sandbox.
         hosts: Vec<Host>,
