@@ -85,9 +85,18 @@ impl SandboxRules {
             Err(Unavailable::HoldsHome)
         } else if root.is_dir() && !platform::can_confine_on_drive_of(root) {
             Err(Unavailable::UntriedDrive)
+        } else if cfg!(windows) && self.exposes_own_program(root) {
+            Err(Unavailable::HoldsOwnProgram)
         } else {
             Ok(())
         }
+    }
+
+    /// On Windows our own binary starts each sandbox, from outside. A command that replaced it, or put a library beside
+    /// it, would run unconfined the next time.
+    fn exposes_own_program(&self, root: &Path) -> bool {
+        let program = nearly_canonical(&self.own_program);
+        program.starts_with(root) || self.write.iter().any(|path| program.starts_with(nearly_canonical(path)))
     }
 
     fn own_binary(&self) -> Result<Program, Unavailable> {
@@ -222,8 +231,9 @@ impl Sandbox {
     /// root itself, it can only replace one that is a link.
     pub fn lets_commands_make_git_in(&self, folder: &Path) -> bool {
         let is_link = folder.join(".git").is_symlink();
-        let is_open =
-            |root: PathBuf| (folder != root || is_link) && folder.starts_with(&root) && !self.rules.is_too_wide(&root);
+        let is_open = |root: PathBuf| {
+            (folder != root || is_link) && folder.starts_with(&root) && self.rules.check_readable(&root).is_ok()
+        };
         self.rules.roots.iter().map(|root| nearly_canonical(root)).any(is_open)
             || self.rules.write.iter().any(|path| folder.starts_with(nearly_canonical(path)))
     }

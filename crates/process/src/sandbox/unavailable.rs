@@ -30,6 +30,7 @@ pub enum Unavailable {
     HoldsHome,
     HoldsStartupFiles,
     HoldsOwnFiles,
+    HoldsOwnProgram,
     UnreadableRoot,
     /// Holds the seconds after which the search for private files gave up.
     TooLarge(u64),
@@ -61,6 +62,7 @@ impl Unavailable {
             Self::HoldsHome => Phrase::new("sandbox-holds-home"),
             Self::HoldsStartupFiles => Phrase::new("sandbox-holds-startup-files"),
             Self::HoldsOwnFiles => Phrase::new("sandbox-holds-own-files"),
+            Self::HoldsOwnProgram => Phrase::new("sandbox-holds-own-program"),
             Self::UnreadableRoot => Phrase::new("sandbox-unreadable-root"),
             Self::TooLarge(seconds) => Phrase::new("sandbox-too-large").with("seconds", seconds),
             Self::TooManyPrivateFiles(most) => Phrase::new("sandbox-too-many-private-files").count(most),

@@ -24,6 +24,7 @@ sandbox-leaks = there is no sandbox: in a trial, a confined program could { $det
 sandbox-too-tight = there is no sandbox: in a trial, a confined program could not { $detail }
 sandbox-holds-home = a workspace that holds the home folder cannot be sandboxed
 sandbox-holds-startup-files = a workspace that holds files which run at login cannot be sandboxed
+sandbox-holds-own-program = onputer.exe is in a folder that commands can change; move it elsewhere to use the sandbox
 sandbox-holds-own-files = a workspace that has onputer's config at its top, or a link to it, cannot be sandboxed
 sandbox-unreadable-root = the sandbox cannot list the workspace's folder, or another command could replace that folder
 sandbox-too-large = the workspace is too large to search for private files in { $seconds } seconds

@@ -24,6 +24,7 @@ sandbox-leaks = 시험해 보니 샌드박스가 막아야 할 일을 막지 못
 sandbox-too-tight = 시험해 보니 샌드박스 안에서 꼭 필요한 일을 할 수 없었습니다({ $detail })
 sandbox-holds-home = 홈 폴더가 들어 있는 작업 폴더에는 샌드박스를 쓸 수 없습니다
 sandbox-holds-startup-files = 로그인할 때 실행되는 파일이 들어 있는 작업 폴더에는 샌드박스를 쓸 수 없습니다
+sandbox-holds-own-program = 명령이 바꿀 수 있는 폴더에 onputer.exe가 있어 샌드박스를 쓸 수 없습니다(다른 폴더로 옮기세요)
 sandbox-holds-own-files = 맨 위에 onputer 설정 파일이나 그 링크가 있는 작업 폴더에는 샌드박스를 쓸 수 없습니다
 sandbox-unreadable-root = 샌드박스가 작업 폴더를 읽을 수 없거나, 다른 명령이 그 폴더를 바꿔치기할 수 있습니다
 sandbox-too-large = 작업 폴더가 너무 커서 { $seconds }초 안에 비밀 파일을 다 찾지 못했습니다

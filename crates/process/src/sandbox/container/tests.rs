@@ -13,7 +13,7 @@ use super::*;
 use crate::git::PrivateHistory;
 use crate::sandbox::plan::{ViewBuilder, ViewRequest};
 use crate::sandbox::{SandboxPurpose, SandboxRules, Unavailable};
-use crate::{Program, Programs, Shell};
+use crate::{Program, Programs, Sandbox, Shell};
 use Right::{List, Nothing, Read, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,8 +159,31 @@ fn the_top_of_a_drive_is_only_listed_and_cannot_be_a_workspace() {
 #[test]
 fn a_workspace_on_a_network_share_is_not_sandboxed() {
     let profile = Profile::with(&[]);
-    let shared = PathBuf::from(format!(r"\\localhost\{}", profile.root.to_str().unwrap().replacen(':', "$", 1)));
-    assert!(matches!(profile.rules.check_writable(&shared), Err(Unavailable::UntriedDrive)));
+    assert!(matches!(profile.rules.check_writable(&as_share(&profile.root)), Err(Unavailable::UntriedDrive)));
+}
+
+fn as_share(path: &Path) -> PathBuf {
+    PathBuf::from(format!(r"\\localhost\{}", path.to_str().unwrap().replacen(':', "$", 1)))
+}
+
+#[test]
+fn no_command_is_sandboxed_that_could_replace_the_helper() {
+    let mut profile = Profile::with(&[r"문서\work\tools\onputer.exe", r"bin\onputer.exe"]);
+    profile.rules.own_program = profile.root.join(r"TOOLS\onputer.exe");
+    assert!(matches!(profile.rules.check_writable(&profile.root), Err(Unavailable::HoldsOwnProgram)));
+    profile.rules.own_program = profile.home.join(r"bin\onputer.exe");
+    assert!(profile.rules.check_writable(&profile.root).is_ok());
+    profile.rules.write.push(profile.home.join("bin"));
+    assert!(matches!(profile.rules.check_writable(&profile.root), Err(Unavailable::HoldsOwnProgram)));
+}
+
+#[test]
+fn the_git_tools_need_no_sandbox_in_a_workspace_that_never_has_one() {
+    let mut profile = Profile::with(&[r"문서\work\app\onputer.exe"]);
+    let nested = profile.root.join("app");
+    assert!(Sandbox::new(profile.rules.clone()).lets_commands_make_git_in(&nested));
+    profile.rules.own_program = nested.join("onputer.exe");
+    assert!(!Sandbox::new(profile.rules).lets_commands_make_git_in(&nested));
 }
 
 #[test]
