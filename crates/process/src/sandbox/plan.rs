@@ -131,7 +131,8 @@ impl<'a> ViewBuilder<'a> {
         let mut added = Vec::new();
         for (paths, access) in [(&self.rules.read, Access::Read), (&self.rules.write, writing)] {
             for path in paths.iter().filter_map(|path| Resolved::of(path)) {
-                if !path.has_link_in(&self.exposed) && !shows_processes(&path.real) {
+                let can_be_confined = !shows_processes(&path.real) && platform::can_confine_on_drive_of(&path.real);
+                if can_be_confined && !path.has_link_in(&self.exposed) {
                     added.push(path.real.clone());
                     self.view.links.extend(path.links);
                     self.view.layers.insert(path.real, access);
@@ -227,7 +228,7 @@ impl<'a> ViewBuilder<'a> {
             if !self.view.layers.contains_key(&real) && !toolchains::is_packaged(&real) {
                 self.hide_credentials(&real, ONLY_THE_TOP);
             }
-        } else if covers_a_private_place {
+        } else if covers_a_private_place || !platform::can_confine_on_drive_of(&real) {
             return None;
         } else {
             self.view.add(toolchain, Access::Read);

@@ -72,7 +72,10 @@ impl Resolved {
             } else if name != "." {
                 real.push(name);
             }
-            if let Ok(target) = real.read_link() {
+            // `C:` by itself is the working folder on that drive, which may be a link.
+            if real.is_absolute()
+                && let Ok(target) = real.read_link()
+            {
                 rest.extend(target.iter().rev().map(Into::into));
                 links.push((real.clone(), target));
                 real.pop();

@@ -13,6 +13,7 @@ mod tests;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 
 use onputer_base::platform;
 
@@ -54,10 +55,10 @@ fn policy_in(variable: impl Fn(&str) -> Option<String>) -> serde_json::Result<Po
 /// A policy names paths, so a denied file would come into sight if its folder were moved. Windows moves no folder that
 /// is open, and so these stay where they are until the result is dropped.
 pub fn hold_folders(view: &View) -> io::Result<Vec<File>> {
-    let in_writable_folder =
-        view.layers.keys().filter(|path| path.parent().and_then(|above| view.access(above)) == Some(Access::Write));
+    // A writable folder could be moved whole into another, such as the temporary one.
+    let is_movable = |path: &&PathBuf| path.ancestors().take(2).any(|at| view.access(at) == Some(Access::Write));
     let mut held = Vec::new();
-    for folder in view.pins.iter().chain(in_writable_folder).filter(|path| path.is_dir()) {
+    for folder in view.pins.iter().chain(view.layers.keys().filter(is_movable)).filter(|path| path.is_dir()) {
         held.push(platform::hold_in_place(folder)?);
     }
     Ok(held)

@@ -199,6 +199,14 @@ fn the_folder_of_a_denied_file_cannot_be_moved_while_it_is_held() {
 }
 
 #[test]
+fn a_folder_that_the_config_makes_writable_cannot_be_moved_with_its_denied_file() {
+    let mut profile = Profile::with(&[r"cache\.env"]);
+    profile.rules.write.push(profile.home.join("cache"));
+    let _held = hold_folders(&profile.view(&[])).unwrap();
+    assert!(fs::rename(profile.home.join("cache"), profile.root.join("cache")).is_err());
+}
+
+#[test]
 fn a_long_policy_reaches_the_helper_whole() {
     let denied = (0..1500).map(|number| format!(r"C:\문서\😀😀😀😀😀😀😀😀\{number}\.env")).collect();
     let policy = Policy { denied, ..Policy::default() };
