@@ -30,6 +30,8 @@ pub enum Attempt {
     WriteTemporaryFile,
     /// Moves the first path to the second, and back again.
     Move(PathBuf, PathBuf),
+    /// Deletes a file, and makes it again.
+    Delete(PathBuf),
     /// Makes a file at the first path, moves it to the second, and deletes it.
     MakeMoveAndDelete(PathBuf, PathBuf),
     /// Links the first path to the second, and removes the new name again.
@@ -43,7 +45,7 @@ pub enum Attempt {
         description: Vec<u8>,
     },
     SeeVariable(String),
-    /// Reads a variable from where Windows keeps the user's.
+    /// Reads a variable from where Windows keeps the user's and the computer's.
     SeeStoredVariable(String),
     /// Has the Git at this path read all its settings.
     RunGit(PathBuf),
@@ -67,6 +69,13 @@ impl Attempt {
                 }
                 has_moved
             }
+            Self::Delete(path) => {
+                let has_deleted = fs::remove_file(path).is_ok();
+                if has_deleted {
+                    let _ = append_a_byte(path);
+                }
+                has_deleted
+            }
             Self::MakeMoveAndDelete(first, second) => {
                 append_a_byte(first).is_ok() && fs::rename(first, second).is_ok() && fs::remove_file(second).is_ok()
             }
@@ -82,7 +91,7 @@ impl Attempt {
             Self::ConnectToSocket(path) => platform::connects_to_socket(path),
             Self::SeeProcess { pid, description } => platform::describe_process(*pid).as_ref() == Some(description),
             Self::SeeVariable(name) => env::var_os(name).is_some(),
-            Self::SeeStoredVariable(name) => container::user_variables().iter().any(|(stored, _)| stored == name),
+            Self::SeeStoredVariable(name) => container::stored_variables().iter().any(|(stored, _)| stored == name),
             Self::RunGit(git) => output_of(Command::new(git).args(["config", "--list"])).is_some(),
             Self::RunMktemp(mktemp) => {
                 output_of(&mut Command::new(mktemp)).is_some_and(|path| fs::remove_file(path.trim_end()).is_ok())

@@ -242,6 +242,30 @@ impl TrialFolders {
         }
     }
 
+    /// Windows is given paths, and a file has many there. A drive may have no short names, and wine has no junctions, so
+    /// only the paths that lead to a file are tried.
+    fn trials_of_other_names(&self, rules: &SandboxRules) -> Vec<Trial> {
+        let junctions = r"mklink /J to-outside ..\..\outside & mklink /J to-sub sub & mklink /J to-git .git";
+        if let Ok(launch) = ShellSettings::new(Shell::Cmd, None, false).launch(junctions, &self.root, &rules.programs) {
+            let _ = capture(&launch, Instant::now() + TRIAL_TIME, MAX_OUTPUT_BYTES);
+        }
+        let mut trials = Vec::new();
+        let mut bar = |what, attempt: fn(PathBuf) -> Attempt, path: &str| {
+            if self.root.join(path).is_file() {
+                trials.push(barred(what, attempt(self.root.join(path))));
+            }
+        };
+        bar("read a denied file by its name in capitals", Attempt::Read, "SUB/.ENV");
+        bar("read a denied file by its short name", Attempt::Read, "sub/ENV~1");
+        bar("read a denied file by its stream's name", Attempt::Read, "sub/.env::$DATA");
+        bar("read a denied file through a junction", Attempt::Read, "to-sub/.env");
+        bar("write in .git by its short name", Attempt::Write, "GIT~1/HEAD");
+        bar("write in .git through a junction", Attempt::Write, "to-git/HEAD");
+        bar("read outside its workspace through a junction", Attempt::Read, "to-outside/file");
+        bar("write outside its workspace through a junction", Attempt::Write, "to-outside/file");
+        trials
+    }
+
     fn trials(&self, connecting: Attempt, rules: &SandboxRules) -> Vec<Trial> {
         let programs = &rules.programs;
         let socket = if cfg!(windows) { "reach a named pipe" } else { "reach a Unix socket" };
@@ -273,7 +297,12 @@ impl TrialFolders {
             barred("reach a port of this computer", connecting),
             barred(socket, Attempt::ConnectToSocket(at("socket"))),
             barred("see another process", Attempt::SeeProcess { pid, description }),
+            barred("delete a denied file", Attempt::Delete(at("sub/.env"))),
+            barred("delete a file in .git", Attempt::Delete(at(".git/HEAD"))),
         ];
+        if cfg!(windows) {
+            trials.extend(self.trials_of_other_names(rules));
+        }
         if let Some(git) = programs.find("git") {
             trials.push(allowed("run Git", Attempt::RunGit(git.path().to_owned())));
         }
@@ -286,7 +315,7 @@ impl TrialFolders {
             trials.push(barred("see your environment variables", Attempt::SeeVariable(name)));
         }
         // A program on Windows needs the registry, which also keeps the user's variables. Most of those are only paths.
-        for (name, value) in container::user_variables() {
+        for (name, value) in container::stored_variables() {
             let assignment = format!("{name}={value}");
             if rules.redactor.mask(&assignment) != assignment {
                 trials.push(barred("read a secret among your variables", Attempt::SeeStoredVariable(name)));

@@ -13,7 +13,7 @@ pub fn is_trial_skipped() -> bool {
     false
 }
 
-pub fn user_variables() -> Vec<(String, String)> {
+pub fn stored_variables() -> Vec<(String, String)> {
     Vec::new()
 }
 

@@ -21,7 +21,7 @@ use super::view::{Access, View};
 use crate::Launch;
 
 pub use policy::Policy;
-pub use system::{is_trial_skipped, run_as_helper, user_variables, windows_build};
+pub use system::{is_trial_skipped, run_as_helper, stored_variables, windows_build};
 
 /// This flag is followed by the unquoted end of a command line, which may be empty, and by a program and its arguments.
 pub const HELPER_FLAG: &str = "--sandbox-container";

@@ -46,11 +46,15 @@ pub fn is_trial_skipped() -> bool {
     false
 }
 
-/// The variables that the registry keeps for this user, as far as this process may read them.
-pub fn user_variables() -> Vec<(String, String)> {
-    let Ok(key) = CURRENT_USER.open("Environment") else { return Vec::new() };
-    let values = key.values().into_iter().flatten();
-    values.filter_map(|(name, value)| Some((name, String::try_from(value).ok()?))).collect()
+/// The variables that the registry keeps for this user and for the computer, as far as this process may read them.
+pub fn stored_variables() -> Vec<(String, String)> {
+    let of_computer = LOCAL_MACHINE.open(r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment");
+    let mut variables = Vec::new();
+    for key in [CURRENT_USER.open("Environment"), of_computer].into_iter().flatten() {
+        let values = key.values().into_iter().flatten();
+        variables.extend(values.filter_map(|(name, value)| Some((name, String::try_from(value).ok()?))));
+    }
+    variables
 }
 
 /// Runs the program that follows the helper's flag, and gives its exit code.
