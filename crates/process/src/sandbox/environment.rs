@@ -30,7 +30,7 @@ const PLAIN_VARIABLES: [&str; 16] = [
     "SDKROOT",
 ];
 /// Programs on Windows do not start, or find nothing, without these.
-const WINDOWS_VARIABLES: [&str; 17] = [
+const WINDOWS_VARIABLES: [&str; 20] = [
     "SystemRoot",
     "SystemDrive",
     "windir",
@@ -42,6 +42,9 @@ const WINDOWS_VARIABLES: [&str; 17] = [
     "ProgramFiles",
     "ProgramFiles(x86)",
     "ProgramW6432",
+    "CommonProgramFiles",
+    "CommonProgramFiles(x86)",
+    "CommonProgramW6432",
     "ProgramData",
     "ALLUSERSPROFILE",
     "USERNAME",

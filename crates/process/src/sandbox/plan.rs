@@ -185,6 +185,9 @@ impl<'a> ViewBuilder<'a> {
             }
             self.add_package_of(&folder.real);
         }
+        for part in toolchains::behind_launchers(&folder.real) {
+            self.add_toolchain(&part, ONLY_THE_TOP);
+        }
         self.add_resolved_toolchain(folder, MAX_NAMES_ON_PATH)
     }
 

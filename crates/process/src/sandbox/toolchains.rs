@@ -78,12 +78,14 @@ pub const FOLDER_VARIABLES: [&str; 17] = [
 ];
 
 const CREDENTIALS: [&str; 5] = ["credentials", "credentials.toml", "credentials.json", "auth.json", "auth.toml"];
-const SETTINGS: [&str; 5] = ["config", "config.toml", ".condarc", "pip.conf", "npmrc"];
+const SETTINGS: [&str; 6] = ["config", "config.toml", ".condarc", "pip.conf", "pip.ini", "npmrc"];
 
 /// One of these beside `bin` shows that the whole folder is an installation: of Go, conda, Java or Homebrew.
 const INSTALLATION_MARKS: [&str; 4] = ["go.env", "conda-meta", "release", "Cellar"];
 /// Without such a mark, only these parts are shown with `bin`, since many tools keep their login beside it.
 const PROGRAM_PARTS: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+/// What Git for Windows needs beside its `cmd`. A portable one may keep a home folder there too.
+const GIT_PARTS: [&str; 6] = ["bin", "etc", "usr", "mingw64", "mingw32", "clangarm64"];
 /// What is shown of a Node.js package that no package manager has installed. It may be the owner's own project.
 const PACKAGE_PARTS: [&str; 5] = ["package.json", "bin", "dist", "lib", "node_modules"];
 /// How far above a program its `package.json` is looked for.
@@ -139,6 +141,19 @@ pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
         return vec![prefix.to_owned()];
     }
     PROGRAM_PARTS.iter().map(|part| prefix.join(part)).collect()
+}
+
+/// What the programs in a folder on Windows start, if they are only launchers, as Git's and Scoop's are.
+pub fn behind_launchers(folder: &Path) -> Vec<PathBuf> {
+    if !cfg!(windows) {
+        Vec::new()
+    } else if folder.ends_with("cmd") && folder.join("git.exe").is_file() {
+        GIT_PARTS.iter().map(|part| folder.with_file_name(part)).collect()
+    } else if folder.ends_with("scoop/shims") {
+        vec![folder.with_file_name("apps")]
+    } else {
+        Vec::new()
+    }
 }
 
 /// The home folder and `~/.local` hold the user's own things, even under names such as `lib` and `share`.

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::git::PrivateHistory;
 use crate::sandbox::plan::{ViewBuilder, ViewRequest};
-use crate::sandbox::{SandboxPurpose, SandboxRules, Unavailable};
+use crate::sandbox::{SandboxPurpose, SandboxRules, Unavailable, toolchains};
 use crate::{Program, Programs, Sandbox, Shell};
 use Right::{List, Nothing, Read, Write};
 
@@ -138,6 +138,15 @@ fn a_toolchain_in_the_profile_is_read_without_its_credentials_and_so_is_the_syst
     let cmd = dunce::canonicalize(env::var("ComSpec").unwrap()).unwrap();
     let expected = [(python, Read), (cargo, Read), (token, Nothing), (other, List), (cmd.to_str().unwrap(), Read)];
     profile.assert_rights(&[], &expected);
+}
+
+#[test]
+fn a_launcher_on_the_path_brings_what_it_starts() {
+    let profile = Profile::with(&[r"Git\cmd\git.exe", r"other\cmd\tool.exe"]);
+    let behind = |folder: &str| toolchains::behind_launchers(&profile.home.join(folder));
+    assert!(behind(r"Git\cmd").contains(&profile.home.join(r"Git\mingw64")));
+    assert_eq!(behind(r"scoop\shims"), [profile.home.join(r"scoop\apps")]);
+    assert!(behind(r"other\cmd").is_empty());
 }
 
 #[test]
