@@ -79,3 +79,35 @@ fn the_deep_trial_would_see_a_command_get_past_the_sandbox() {
     let report = Run::of(files.onputer().env(PRETENCE, "untried").args(["doctor", "--deep"]), "").stdout;
     assert_has(&report, &["a guarded command got past the sandbox"]);
 }
+
+#[test]
+fn commands_run_side_by_side_and_end_at_a_stop_a_timeout_or_when_the_sandbox_is_turned_off() {
+    let files = Sandbox::new();
+    let server = Server::launch(&files, files.onputer().env(PRETENCE, "untried"));
+    let (chat, _) = server.connect("guarded");
+    let run = |more| chat.call("run_command", with(json!({"command": "ping -n 100 127.0.0.1", "shell": "cmd"}), more));
+    let [first, second] = [(); 2].map(|()| run(json!({"wait_seconds": 0})));
+    assert_eq!(run(json!({"timeout_seconds": 1, "wait_seconds": 45}))["state"], "timed_out");
+    let stop = json!({"process_id": first["process_id"], "wait_seconds": 45});
+    assert_eq!(chat.call("stop_process", stop)["state"], "stopped");
+    assert_eq!(second["sandboxed"], true);
+    assert!(files.exists(".git"));
+
+    server.reconfigure(json!({"sandbox": {"enabled": false}}));
+    wait_until("the last command has ended", || !files.exists(".git"));
+    assert_asks(&server, &chat, json!({}), "sandbox.enabled");
+}
+
+#[test]
+fn what_a_command_did_beside_a_denied_file_is_undone() {
+    let files = Sandbox::new();
+    files.write_all(&[("app/.env", "x"), ("app/old", "kept")]);
+    let server = Server::launch(&files, files.onputer().env(PRETENCE, "untried"));
+    let (chat, _) = server.connect("guarded");
+    let call = json!({"command": r"del app\old& echo x> app\new", "shell": "cmd", "wait_seconds": 45});
+    let ran = chat.call("run_command", call);
+    assert!(files.exists("app/new") && !ran.to_string().contains(".git"), "{ran}");
+    chat.text("undo_changes", target(&ran));
+    assert_eq!((files.text("app/old").as_str(), files.exists("app/new")), ("kept", false));
+    wait_until("the empty .git is gone", || !files.exists(".git"));
+}

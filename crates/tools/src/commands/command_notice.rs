@@ -218,10 +218,13 @@ impl CommandFacts<'_> {
             );
         }
         if self.refused_hosts.is_empty() && self.seems_to_have_met_the_sandbox() {
-            return Some(
+            return Some(if cfg!(windows) {
+                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, \
+                 and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user."
+            } else {
                 "The sandbox may be the cause: it reaches only `hosts`, by an HTTP proxy, hides private files and all \
-                 outside the workspace, and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
-            );
+                 outside the workspace, and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user."
+            });
         }
         None
     }

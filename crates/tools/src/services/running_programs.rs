@@ -31,6 +31,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 pub struct ConfigRights {
     allows_commands: bool,
     workspace_ids: Vec<usize>,
+    has_sandbox: bool,
     sandbox_read: Vec<PathBuf>,
     sandbox_write: Vec<PathBuf>,
     sandbox_hosts: Vec<Host>,
@@ -42,6 +43,7 @@ impl ConfigRights {
         Self {
             allows_commands: config.allow_commands && !config.read_only,
             workspace_ids: workspaces.with_ids().map(|(id, _)| id).collect(),
+            has_sandbox: config.sandbox.enabled,
             sandbox_read: config.sandbox.read.clone(),
             sandbox_write: config.sandbox.write.clone(),
             sandbox_hosts: config.sandbox.hosts.clone(),
@@ -51,7 +53,8 @@ impl ConfigRights {
 
     fn has_sandbox_reach_of(&self, earlier: &Self) -> bool {
         let is_readable = |path: &PathBuf| self.sandbox_read.contains(path) || self.sandbox_write.contains(path);
-        earlier.sandbox_read.iter().all(is_readable)
+        self.has_sandbox
+            && earlier.sandbox_read.iter().all(is_readable)
             && earlier.sandbox_write.iter().all(|path| self.sandbox_write.contains(path))
             && earlier.sandbox_hosts.iter().all(|host| host.is_among(&self.sandbox_hosts))
     }
