@@ -287,6 +287,9 @@ fn each_runner_is_narrowed_to_the_related_tests() {
         assert_eq!(commands(&server.call("analyze_changes", json!({"paths": [path]}))), expected)
     };
     check("py/lib.py", &["py: python -m pytest 'tests/test 한.py'"]);
+    server.files.write(".venv/pyvenv.cfg", "");
+    let python = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
+    check("py/lib.py", &[&format!("py: ./../.venv/{python} -m pytest 'tests/test 한.py'")]);
     check("go/p/a.go", &["go: go test ./p"]);
     check("rs/src/lib.rs", &["rs: cargo test"]);
     check("rs/tests/one.rs", &["rs: cargo test --test one"]);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use onputer_workspace::{parents, split, stem_and_extension};
+use onputer_workspace::{join, parents, split, stem_and_extension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -139,6 +139,23 @@ fn narrowed(
     }
 }
 
+/// The project's own interpreter, as it is called from the manifest's folder.
+fn python_of(layout: &Layout, manifest: &str) -> String {
+    let program = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
+    for (levels, folder) in parents(manifest).enumerate() {
+        for name in [".venv", "venv"] {
+            if layout.exists(&join(folder, &format!("{name}/pyvenv.cfg"))) {
+                return format!("./{}{name}/{program}", "../".repeat(levels));
+            }
+        }
+    }
+    match layout.above(manifest, &["uv.lock"]) {
+        Some(_) => "uv run python".to_owned(),
+        None if cfg!(windows) => "python".to_owned(),
+        None => "python3".to_owned(),
+    }
+}
+
 impl Project<'_> {
     fn commands(&self, layout: &Layout, manifest: FileId, runner: Runner) -> Vec<(String, &'static str)> {
         let (path, windows) = (layout.path(manifest), cfg!(windows));
@@ -147,13 +164,7 @@ impl Project<'_> {
         vec![match runner {
             Runner::Node => return self.scripts(layout, manifest),
             Runner::Pytest => {
-                let python = if layout.above(path, &["uv.lock"]).is_some() {
-                    "uv run python"
-                } else if windows {
-                    "python"
-                } else {
-                    "python3"
-                };
+                let python = python_of(layout, path);
                 let is_collected = |test: &&&str| split(test).1.starts_with("test") || test.ends_with("_test.py");
                 narrowed(
                     &format!("{python} -m pytest"),

@@ -125,6 +125,11 @@ impl Layout {
         parents(path).find_map(|folder| names.iter().find_map(|name| self.find_in(folder, name)))
     }
 
+    /// Whether a file is on the disk, be it ignored or not.
+    pub fn exists(&self, path: &str) -> bool {
+        self.workspace.resolve(path).is_ok_and(|path| matches!(self.workspace.kind(&path), Ok(Some(_))))
+    }
+
     pub fn read(&self, id: FileId) -> Option<String> {
         self.read.lock().entry(id).or_insert_with(|| self.read_afresh(id)).clone()
     }
