@@ -34,7 +34,8 @@ pub fn instructions(services: &Services, caller: &Caller, format: Format) -> Str
             "For a job of several steps call start_task, pass its task_id to writes and commands, keep what remains \
              with note_task, and end with finish_task. An edit needs the sha256 that a read, a search or the last \
              write gave, so do not read again for it; put all the edits of a file into one edit_file. manage_files \
-             moves, copies and deletes. undo_changes takes changes back. Check the effect of a call whose outcome is \
+             moves, copies and deletes. For XLSX, DOCX, HWPX and PPTX use edit_document and create_document, never a \
+             script, which loses charts and formatting. undo_changes takes changes back. Check the effect of a call whose outcome is \
              unknown before you repeat it.",
         );
         if may(Permission::RunCommands) {
