@@ -216,6 +216,22 @@ def renames_through_an_index(client: Client, case: Case) -> None:
     subprocess.run(case.check, cwd=case.root, check=True)
 
 
+def renames_exports_and_properties_with_no_warning(client: Client, case: Case) -> None:
+    module = case.root / "src/click/shop.py"
+    text = (
+        '__all__ = [\n    "FUNCTION",\n]\n\n\ndef FUNCTION() -> int:\n    return 1\n\n\n'
+        "class Cart:\n    @property\n    def PROPERTY(self) -> int:\n        return 1\n\n"
+        "    @PROPERTY.setter\n    def PROPERTY(self, value: int) -> None: ...\n\n\n"
+        "Cart().PROPERTY = Cart().PROPERTY\n"
+    )
+    module.write_text(text.replace("FUNCTION", "old_sum").replace("PROPERTY", "old_size"))
+    for name, line, new_name in [("old_sum", 6, "new_sum"), ("old_size", 12, "new_size")]:
+        renamed = client.call("rename_symbol", name=name, at=f"src/click/shop.py:{line}", new_name=new_name)
+        assert not renamed.get("warnings") and not renamed["left"], renamed
+    assert module.read_text() == text.replace("FUNCTION", "new_sum").replace("PROPERTY", "new_size")
+    module.unlink()
+
+
 def doubts_what_tsc_does_not_check(client: Client, case: Case) -> None:
     (case.root / "loose.js").write_text("missing();\n")
     assert client.call("check_code", paths=["loose.js"])["unchecked_files"] == 1
@@ -249,6 +265,8 @@ def main() -> None:
                 if server == "tsc":
                     renames_through_an_index(client, case)
                     doubts_what_tsc_does_not_check(client, case)
+                if server == "ty":
+                    renames_exports_and_properties_with_no_warning(client, case)
             if has_sandbox:
                 works_in_the_sandbox(case, home)
         print(f"{server}: renamed {outcome}" + ("" if has_sandbox else "; SKIPPED in the sandbox"), flush=True)

@@ -33,7 +33,7 @@ pub use index::Index;
 pub use lookup::{Lookup, SymbolKind, SymbolMatches, look_up};
 pub use map::Map;
 pub use overview::{File, Overview, Sample, ShownImport, project_overview};
-pub use places::{describe_names, has_syntax_errors, keep_uses};
+pub use places::{describe_names, has_any_in_code, has_syntax_errors, keep_uses};
 pub use related_tests::RelatedTest;
 pub use scan::Analysis;
 pub use sketch::{Area, Sketch};

@@ -42,6 +42,18 @@ pub fn keep_uses(analysis: &Analysis<'_>, file: &FileVersion, names: &mut Vec<Ra
     }
 }
 
+/// Whether any of the names is defined or used, and not just in a comment or a string. A file that cannot be parsed is
+/// all code.
+pub fn has_any_in_code(analysis: &Analysis<'_>, file: &FileVersion, names: &[Range<usize>]) -> bool {
+    if names.is_empty() {
+        return false;
+    }
+    let Some(facts) = facts_of(analysis, file) else { return true };
+    let is_among_names = |start: usize| names.binary_search_by_key(&start, |name| name.start).is_ok();
+    names.iter().any(|name| facts.has_reference_at(name.start))
+        || facts.definitions.iter().any(|definition| is_among_names(definition.name.range().start))
+}
+
 /// `None` if the file cannot be parsed.
 pub fn has_syntax_errors(analysis: &Analysis<'_>, file: &FileVersion) -> Option<bool> {
     Some(facts_of(analysis, file)?.has_syntax_errors)

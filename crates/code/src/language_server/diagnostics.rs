@@ -40,6 +40,9 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
     pub message: String,
+    /// Whether the last commit lacks it. This is left out where that cannot be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new: Option<bool>,
 }
 
 #[derive(Default)]
@@ -115,6 +118,12 @@ pub fn check_files(conversation: &mut Conversation<'_>, paths: &[WorkspacePath])
         findings.problems.append(&mut problems);
     }
     Ok(findings)
+}
+
+/// What the server finds in a text that it has been shown.
+pub(super) fn problems_in(conversation: &mut Conversation<'_>, source: &Source) -> Result<Vec<Problem>, ServerError> {
+    let diagnostics = file_diagnostics(conversation, source)?.diagnostics;
+    Ok(diagnostics.into_iter().filter_map(|found| problem(source, found)).collect())
 }
 
 fn warn_of_inactive_code(conversation: &mut Conversation<'_>, verdicts: &[(&Source, FileDiagnostics)]) {
@@ -249,5 +258,13 @@ fn problem(source: &Source, diagnostic: Diagnostic) -> Option<Problem> {
         Some(Value::Number(code)) => Some(code.to_string()),
         _ => None,
     };
-    Some(Problem { path: source.file.path.to_string(), line, column, severity, code, message: diagnostic.message })
+    Some(Problem {
+        path: source.file.path.to_string(),
+        line,
+        column,
+        severity,
+        code,
+        message: diagnostic.message,
+        new: None,
+    })
 }

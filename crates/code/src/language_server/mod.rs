@@ -1,11 +1,13 @@
 //! Asking language servers what a name means. They start on first use, and are told of every change before a question.
 
+mod baseline;
 mod cargo_check;
 mod connection;
 mod conversation;
 mod diagnostics;
 mod dialect;
 mod error;
+mod export_list;
 mod family;
 mod finder;
 mod frames;
@@ -24,6 +26,7 @@ mod stderr_tail;
 mod trial;
 mod unseen_files;
 
+pub use baseline::{CommittedFiles, mark_new_problems};
 pub use conversation::Conversation;
 pub use diagnostics::{CheckReport, Problem, Severity, check_files};
 pub use error::ServerError;

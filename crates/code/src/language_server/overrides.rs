@@ -58,8 +58,21 @@ pub(super) fn find_related_methods(
 }
 
 /// A call on a union is of several methods, of which only one has been renamed.
-pub(super) fn warn_of_shared_calls(conversation: &mut Conversation<'_>, edited: &[Mention], related_methods: &Places) {
-    let shared = edited.iter().filter(|mention| !mention.definitions.are_among(related_methods));
+pub(super) fn warn_of_shared_calls(
+    conversation: &mut Conversation<'_>,
+    edited: &[Mention],
+    related_methods: &Places,
+) -> Result<(), ServerError> {
+    // A property's setter is a definition of its own, which the server renames with the getter.
+    let mut renamed = Places::default();
+    renamed.add(related_methods);
+    for in_file in edited.chunk_by(|left, right| left.path == right.path) {
+        let source = conversation.read(&in_file[0].path)?;
+        for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
+            renamed.add(&Places::of(&method.path, source.span(&method.range)));
+        }
+    }
+    let shared = edited.iter().filter(|mention| !mention.definitions.are_among(&renamed));
     let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
     if !places.is_empty() {
         let places = brief_list(&places, NAMED_METHODS);
@@ -67,6 +80,7 @@ pub(super) fn warn_of_shared_calls(conversation: &mut Conversation<'_>, edited: 
             .warnings
             .push(format!("These also call another class's method, which keeps the old name: {places}"));
     }
+    Ok(())
 }
 
 /// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.

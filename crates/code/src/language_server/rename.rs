@@ -1,14 +1,15 @@
 //! A server's rename, turned into new bytes for each file. Nothing that it asks for is taken on trust.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_workspace::{FileVersion, WorkspacePath, split, stem_and_extension};
 
+use super::export_list::take_exported_names;
 use super::known_files::Listing;
 use super::mentions::{Mention, drop_namesakes, find_mentions};
-use super::navigation::{Places, position_params, resolve_uri};
+use super::navigation::{position_params, resolve_uri};
 use super::overrides::{find_related_methods, warn_of_shared_calls};
 use super::protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit};
 use super::unseen_files::warn_of_unseen_uses;
@@ -27,22 +28,53 @@ pub struct RenamedFile {
     /// The parts of its text that are replaced, in order.
     pub ranges: Vec<Range<usize>>,
     pub changed_lines: usize,
-    /// Whether the file held the new name already.
-    pub has_new_name: bool,
+    /// Where the file held the new name already.
+    pub new_names: Vec<Range<usize>>,
     /// Whether one of the replaced parts follows a dot.
     has_member_use: bool,
 }
 
+/// `keep_untyped` gets the places in a file at which the server does not know the name. Those that it keeps are renamed
+/// too, and a target that the server does not know is then no reason to refuse.
 pub fn plan_rename(
     conversation: &mut Conversation<'_>,
     target: &Target,
     new_name: &str,
+    keep_untyped: Option<impl Fn(&FileVersion, &mut Vec<Range<usize>>)>,
 ) -> Result<RenamePlan, ServerError> {
     conversation.open_files_with_name(&target.name)?;
+    let (mut edits, mut left) = if keep_untyped.is_some() && target.definitions.is_empty() {
+        let mut left = find_mentions(conversation, &target.name, |_, _| {})?;
+        drop_namesakes(conversation, &mut left, &target.identity);
+        (EditsByFile::new(), left)
+    } else {
+        edits_of_symbol(conversation, target, new_name)?
+    };
+    if let Some(keep) = keep_untyped {
+        let untyped = take_untyped(conversation, &mut left, keep)?;
+        add_edits(conversation, &mut edits, &untyped, new_name)?;
+    }
+    if edits.is_empty() {
+        return Err(nothing_to_rename(conversation));
+    }
+    let files = apply_all(conversation, &edits, &target.name, new_name)?;
+    if conversation.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
+        return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
+    }
+    warn_of_unseen_uses(conversation, &target.name, &edits.keys().collect::<Vec<_>>())?;
+    Ok(RenamePlan { files, left })
+}
+
+/// The server's edits with those that it is known to miss, and the places that they leave.
+fn edits_of_symbol(
+    conversation: &mut Conversation<'_>,
+    target: &Target,
+    new_name: &str,
+) -> Result<(EditsByFile, MentionReport), ServerError> {
     let (path, position) = find_declaration(conversation, target)?;
     let mut edits = edits_for(conversation, &path, position, new_name)?;
     if edits.is_empty() {
-        return Err(ServerError::BadRename(format!("{} finds nothing to rename there", conversation.server_name())));
+        return Err(nothing_to_rename(conversation));
     }
     refuse_crossed_aliases(conversation, &edits, &target.name, new_name)?;
     let files = apply_all(conversation, &edits, &target.name, new_name)?;
@@ -58,18 +90,41 @@ pub fn plan_rename(
     let edited: Vec<_> = left.mentions.extract_if(.., |each| is_edited(&files, &each.path, &each.range)).collect();
     let related_methods = if is_python { find_related_methods(conversation, target, &left)? } else { None };
     if let Some(related_methods) = &related_methods {
-        warn_of_shared_calls(conversation, &edited, related_methods);
-        add_missed_overrides(conversation, &mut edits, &mut left, related_methods, new_name)?;
+        warn_of_shared_calls(conversation, &edited, related_methods)?;
+        let is_related =
+            |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
+        let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
+        add_edits(conversation, &mut edits, &missed, new_name)?;
+    } else if is_python {
+        let exported = take_exported_names(conversation, target, &mut left, |path| edits.contains_key(path))?;
+        add_edits(conversation, &mut edits, &exported, new_name)?;
     } else if conversation.family == Family::TypeScript {
         pass_re_exports(conversation, target, new_name, &mut edits, &mut left)?;
     }
-    let files = apply_all(conversation, &edits, &target.name, new_name)?;
     drop_namesakes(conversation, &mut left, related_methods.as_ref().unwrap_or(&target.identity));
-    if conversation.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
-        return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
+    Ok((edits, left))
+}
+
+fn nothing_to_rename(conversation: &Conversation<'_>) -> ServerError {
+    ServerError::BadRename(format!("{} finds nothing to rename there", conversation.server_name()))
+}
+
+fn take_untyped(
+    conversation: &Conversation<'_>,
+    left: &mut MentionReport,
+    keep: impl Fn(&FileVersion, &mut Vec<Range<usize>>),
+) -> Result<Vec<Mention>, ServerError> {
+    let mut kept = BTreeSet::new();
+    for in_file in left.mentions.chunk_by(|left, right| left.path == right.path) {
+        let path = &in_file[0].path;
+        let unknown = in_file.iter().filter(|mention| !mention.is_resolved());
+        let mut ranges = unknown.map(|mention| mention.range.clone()).collect();
+        if !conversation.known_files.is_ignored(path) {
+            keep(&conversation.read(path)?.file, &mut ranges);
+            kept.extend(ranges.iter().map(|range| (path.clone(), range.start)));
+        }
     }
-    warn_of_unseen_uses(conversation, &target.name, &edits.keys().collect::<Vec<_>>())?;
-    Ok(RenamePlan { files, left })
+    Ok(left.mentions.extract_if(.., |mention| kept.contains(&(mention.path.clone(), mention.range.start))).collect())
 }
 
 fn edits_for(
@@ -90,15 +145,12 @@ fn edits_for(
     }
 }
 
-fn add_missed_overrides(
+fn add_edits(
     conversation: &Conversation<'_>,
     edits: &mut EditsByFile,
-    left: &mut MentionReport,
-    related_methods: &Places,
+    missed: &[Mention],
     new_name: &str,
 ) -> Result<(), ServerError> {
-    let is_related = |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
-    let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
     for in_file in missed.chunk_by(|left, right| left.path == right.path) {
         let source = conversation.read(&in_file[0].path)?;
         let edit = |mention: &Mention| TextEdit { range: source.span(&mention.range), new_text: new_name.into() };
@@ -265,8 +317,8 @@ fn apply(source: Source, mut edits: Vec<TextEdit>, name: &str, new_name: &str) -
     let has_member_use = replacements.iter().any(|(range, _)| source.text[..range.start].ends_with('.'));
     let ranges = replacements.into_iter().map(|(range, _)| range).collect();
     let changed_lines = edits.chunk_by(|left, right| left.range.start.line == right.range.start.line).count();
-    let has_new_name = source.occurrences(new_name).next().is_some();
-    Ok(RenamedFile { before: source.file, bytes, ranges, changed_lines, has_new_name, has_member_use })
+    let new_names = source.occurrences(new_name).collect();
+    Ok(RenamedFile { before: source.file, bytes, ranges, changed_lines, new_names, has_member_use })
 }
 
 /// `others` are in order, and do not overlap.

@@ -188,3 +188,12 @@ pub fn has_objects(repository: &Repository<'_>, ids: &[&str]) -> Result<bool, Gi
     let answers = repository.git.run_for_bytes(&["cat-file", "--batch-check"], (ids.join("\n") + "\n").into_bytes())?;
     Ok(!String::from_utf8_lossy(&answers).lines().any(|line| line.ends_with(" missing")))
 }
+
+/// A file's bytes at the last commit, or `None` if that lacks the file.
+pub fn committed_bytes(repository: &Repository<'_>, path: &WorkspacePath) -> Result<Option<Vec<u8>>, GitError> {
+    let object = format!("HEAD:./{}", repository.pathspec(path));
+    match repository.git.run_for_bytes(&["cat-file", "blob", &object], Vec::new()) {
+        Err(GitError::GitFailed(_)) => Ok(None),
+        bytes => bytes.map(Some),
+    }
+}

@@ -1,12 +1,15 @@
 //! check_code.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text::{brief_list, first_chars};
 use onputer_code::analysis::find_impact;
-use onputer_code::language_server::{CheckReport, Family, Problem, Severity, check_files};
-use onputer_workspace::{EntryKind, WorkspacePath};
+use onputer_code::language_server::{
+    CheckReport, CommittedFiles, Family, Problem, Severity, check_files, mark_new_problems,
+};
+use onputer_process::git::committed_bytes;
+use onputer_workspace::{EntryKind, WorkspacePath, stem_and_extension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,8 @@ const SHOWN_PROBLEMS: usize = 100;
 const PROBLEMS_BYTES: usize = 24_000;
 const MESSAGE_CHARS: usize = 600;
 const SHOWN_UNCHECKED: usize = 30;
+/// Telling new problems from old takes a run of Git for each file.
+const MAX_COMPARED_FILES: usize = 50;
 const NAMED_PATHS: usize = 5;
 
 /// Errors and warnings from a language server. Without `paths`, of Git's changed files and their importers.
@@ -38,9 +43,12 @@ pub struct Checked {
     clean: bool,
     checked_files: usize,
     errors: usize,
-    /// If they do not all fit, errors come before warnings.
+    /// New ones come first. If they do not all fit, errors come before warnings.
     problems: Vec<Problem>,
     total_problems: usize,
+    /// How many of them the last commit lacks, if that can be told of all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new_problems: Option<usize>,
     unchecked_files: usize,
     /// The first of the files that were not checked.
     unchecked: Vec<Unchecked>,
@@ -93,7 +101,12 @@ impl Tool for CheckCode {
         let is_one_language = by_family.len() == 1;
         for (family, paths) in by_family {
             let outcome = language_server_use::consult(call, family, deadline, |server| {
-                Ok((check_files(server, &paths)?, server.take_warnings()))
+                let mut findings = check_files(server, &paths)?;
+                if let Some(committed) = committed_files(call, family, &findings.problems) {
+                    // The problems are worth having without their marks.
+                    let _ = mark_new_problems(server, &mut findings.problems, committed);
+                }
+                Ok((findings, server.take_warnings()))
             });
             match outcome {
                 Ok((findings, said)) => {
@@ -158,6 +171,36 @@ fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> R
     Ok(paths)
 }
 
+/// `None` if the last commit cannot be shown to a server. Only the texts of source files can be, so that is also the
+/// case if a file is gone, or if settings have changed.
+fn committed_files(call: &Call<'_>, family: Family, problems: &[Problem]) -> Option<CommittedFiles> {
+    if problems.is_empty() {
+        return None;
+    }
+    let changed = uncommitted(call, false).ok()?.paths;
+    let is_of_settings = |path: &WorkspacePath| {
+        matches!(stem_and_extension(path.name()).1, "json" | "toml" | "cfg" | "ini" | "mod" | "work")
+    };
+    if changed.iter().any(is_of_settings) {
+        return None;
+    }
+    let mut paths: BTreeSet<_> = changed.into_iter().filter(|path| Family::of(path.as_str()) == Some(family)).collect();
+    for in_file in problems.chunk_by(|left, right| left.path == right.path) {
+        paths.insert(call.workspace.resolve(&in_file[0].path).ok()?);
+    }
+    let exists = |path: &WorkspacePath| matches!(call.workspace.kind(path), Ok(Some(EntryKind::File)));
+    if paths.len() > MAX_COMPARED_FILES || !paths.iter().all(exists) {
+        return None;
+    }
+    let repository = call.repository(&call.workspace.resolve("").ok()?, call.deadline).ok()?;
+    let mut committed = CommittedFiles::new();
+    for path in paths {
+        let bytes = committed_bytes(&repository, &path).ok()?;
+        committed.insert(path, bytes);
+    }
+    Some(committed)
+}
+
 fn is_served(path: &WorkspacePath) -> bool {
     Family::of(path.as_str()).is_some()
 }
@@ -169,13 +212,18 @@ impl Checked {
         let total_problems = problems.len();
         let unchecked_files = unchecked.len();
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
-        problems.sort_by_key(|problem| problem.severity);
+        let are_all_marked = total_problems > 0 && problems.iter().all(|problem| problem.new.is_some());
+        let is_old = |problem: &Problem| problem.new == Some(false);
+        let new_problems =
+            if are_all_marked { Some(problems.iter().filter(|problem| !is_old(problem)).count()) } else { None };
+        problems.sort_by_key(|problem| (is_old(problem), problem.severity));
         problems.truncate(SHOWN_PROBLEMS);
         for problem in &mut problems {
             problem.message = first_chars(&mask(&problem.message), MESSAGE_CHARS).to_owned();
         }
         let (mut problems, _) = budget::page(problems, SHOWN_PROBLEMS, PROBLEMS_BYTES);
         problems.sort();
+        problems.sort_by_key(is_old);
         let unchecked = unchecked.into_iter().take(SHOWN_UNCHECKED);
         Self {
             clean: checked > 0 && total_problems == 0 && unchecked_files == 0,
@@ -183,6 +231,7 @@ impl Checked {
             errors,
             problems,
             total_problems,
+            new_problems,
             unchecked_files,
             unchecked: unchecked
                 .map(|(path, reason)| Unchecked { path: path.to_string(), reason: mask(&reason) })
@@ -203,7 +252,8 @@ impl Show for Checked {
                 (0, warnings) => count(warnings, "warning"),
                 (errors, warnings) => format!("{} and {}", count(errors, "error"), count(warnings, "warning")),
             };
-            page.line(format!("{found}; checked {checked}"));
+            let new = self.new_problems.map(|new| format!("; {new} new since the last commit")).unwrap_or_default();
+            page.line(format!("{found}; checked {checked}{new}"));
         } else if self.unchecked_files > 0 {
             page.line(format!(
                 "checked {} of {}",
@@ -213,8 +263,13 @@ impl Show for Checked {
         } else {
             page.line("nothing was checked: no such file is source code; pass other `paths`");
         }
-        for in_file in self.problems.chunk_by(|left, right| left.path == right.path) {
-            page.heading(&in_file[0].path);
+        for in_file in self.problems.chunk_by(|left, right| left.path == right.path && left.new == right.new) {
+            let mark = match in_file[0].new {
+                Some(true) => " (new)",
+                Some(false) => " (old)",
+                None => "",
+            };
+            page.heading(format!("{}{mark}", in_file[0].path));
             for Problem { line, column, severity, code, message, .. } in in_file {
                 let code = code.as_ref().map(|code| format!(" {code}")).unwrap_or_default();
                 page.item(format!("{line}:{column} {severity}{code}: {}", single_spaced(message)));

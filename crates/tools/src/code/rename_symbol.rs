@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text::brief_list;
-use onputer_code::analysis::{has_syntax_errors, keep_uses};
+use onputer_code::analysis::{has_any_in_code, has_syntax_errors, keep_uses};
 use onputer_code::language_server::{
     Anchor, Conversation, Family, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify, plan_rename,
 };
@@ -30,6 +30,9 @@ pub struct RenameSymbol {
     at: String,
     #[schemars(length(min = 1, max = 200))]
     new_name: String,
+    /// Also uses on untyped values.
+    #[serde(default)]
+    untyped: bool,
     #[serde(default)]
     dry_run: bool,
 }
@@ -41,6 +44,9 @@ pub struct Renamed {
     server: String,
     /// How many places were changed.
     renamed: usize,
+    /// How many uses on untyped values keep the old name.
+    #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
+    untyped: usize,
     /// Places with the old name that are not known to be something else. Those in code come first.
     left: Vec<LeftPlace>,
     #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
@@ -55,6 +61,8 @@ pub struct Renamed {
 struct LeftPlace {
     path: String,
     line: usize,
+    #[serde(skip)]
+    column: usize,
     text: String,
 }
 
@@ -76,7 +84,8 @@ impl Tool for RenameSymbol {
         let outcome = self.checked(call).and_then(|(anchor, family)| {
             language_server_use::consult(call, family, language_server_use::deadline(call), |server| {
                 let target = identify(server, &anchor)?;
-                let renaming = plan_rename(server, &target, &self.new_name)?;
+                let keep = |file: &FileVersion, names: &mut Vec<Range<usize>>| keep_uses(&call.analysis(), file, names);
+                let renaming = plan_rename(server, &target, &self.new_name, self.untyped.then_some(keep))?;
                 self.carry_out(call, server, &anchor.name, renaming)
             })
         });
@@ -114,8 +123,8 @@ impl RenameSymbol {
         name: &str,
         renaming: RenamePlan,
     ) -> Result<Renamed, ToolError> {
-        let (left, left_omitted) = list_left(call, server, &renaming.left)?;
-        let mut warnings = self.doubts(&renaming);
+        let Left { places: left, omitted: left_omitted, untyped } = list_left(call, server, &renaming.left)?;
+        let mut warnings = self.doubts(call, &renaming);
         warnings.extend(server.take_warnings().iter().map(|said| call.services.redactor.mask(said).into_owned()));
         let writer =
             Writer::lock(call.workspace, &call.services.locks, renaming.files.iter().map(|file| &file.before.path));
@@ -148,7 +157,7 @@ impl RenameSymbol {
         let namesakes = renaming.left.namesakes;
         let places = renaming.left.namesakes_defined_at.iter().take(LISTED_PLACES);
         let namesakes_defined_at = places.map(|(path, line)| format!("{path}:{line}")).collect();
-        Ok(Renamed { report, server, renamed, left, left_omitted, namesakes, namesakes_defined_at })
+        Ok(Renamed { report, server, renamed, untyped, left, left_omitted, namesakes, namesakes_defined_at })
     }
 
     /// Refuses a rename after which a file that parsed would no longer parse.
@@ -162,15 +171,16 @@ impl RenameSymbol {
         Ok(())
     }
 
-    fn doubts(&self, renaming: &RenamePlan) -> Vec<String> {
+    fn doubts(&self, call: &Call<'_>, renaming: &RenamePlan) -> Vec<String> {
         let mut warnings = Vec::new();
         let mut warn = |lead: &str, paths: &[&WorkspacePath]| {
             if !paths.is_empty() {
                 warnings.push(format!("{lead}: {}", brief_list(paths, NAMED_PATHS)));
             }
         };
-        let clashing: Vec<_> =
-            renaming.files.iter().filter(|file| file.has_new_name).map(|file| &file.before.path).collect();
+        let clashing =
+            renaming.files.iter().filter(|file| has_any_in_code(&call.analysis(), &file.before, &file.new_names));
+        let clashing: Vec<_> = clashing.map(|file| &file.before.path).collect();
         warn(&format!("`{}` was in use already, so look for a clash in", self.new_name), &clashing);
         let MentionReport { mentions, unexamined, .. } = &renaming.left;
         let mut missed: Vec<_> = mentions.iter().filter(|each| each.is_resolved()).map(|each| &each.path).collect();
@@ -181,37 +191,50 @@ impl RenameSymbol {
     }
 }
 
-/// Lists the first places that keep the old name, those in code before those in prose, and says how many more there
-/// are.
-fn list_left(
-    call: &Call<'_>,
-    server: &Conversation<'_>,
-    account: &MentionReport,
-) -> Result<(Vec<LeftPlace>, usize), ToolError> {
-    let mut in_code = Vec::new();
-    let mut in_prose = Vec::new();
+/// The places that keep the old name.
+struct Left {
+    /// The first of them: uses on untyped values, then other code, then prose.
+    places: Vec<LeftPlace>,
+    omitted: usize,
+    untyped: usize,
+}
+
+fn list_left(call: &Call<'_>, server: &Conversation<'_>, account: &MentionReport) -> Result<Left, ToolError> {
+    let (mut on_untyped, mut in_code, mut in_prose) = (Vec::new(), Vec::new(), Vec::new());
+    let mut untyped = 0;
     for in_file in account.mentions.chunk_by(|left, right| left.path == right.path) {
-        let mut uses: Vec<Range<usize>> = in_file.iter().map(|mention| mention.range.clone()).collect();
-        keep_uses(&call.analysis(), &server.read(&in_file[0].path)?.file, &mut uses);
+        let unknown = in_file.iter().filter(|mention| !mention.is_resolved());
+        let mut uses: Vec<Range<usize>> = unknown.map(|mention| mention.range.clone()).collect();
+        let source = server.read(&in_file[0].path)?;
+        keep_uses(&call.analysis(), &source.file, &mut uses);
+        untyped += uses.len();
         for in_line in in_file.chunk_by(|left, right| left.line == right.line) {
-            let is_code = in_line.iter().any(|mention| {
-                mention.is_resolved() || uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok()
-            });
             let first = &in_line[0];
-            let place = LeftPlace { path: first.path.to_string(), line: first.line, text: first.text.clone() };
-            if is_code { in_code.push(place) } else { in_prose.push(place) }
+            let (line, column) = source.line_and_column(first.range.start);
+            let place = LeftPlace { path: first.path.to_string(), line, column, text: first.text.clone() };
+            if in_line.iter().any(|mention| uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok())
+            {
+                on_untyped.push(place);
+            } else if in_line.iter().any(|mention| mention.is_resolved()) {
+                in_code.push(place);
+            } else {
+                in_prose.push(place);
+            }
         }
     }
-    in_code.append(&mut in_prose);
-    let omitted = in_code.len().saturating_sub(LISTED_PLACES);
-    in_code.truncate(LISTED_PLACES);
-    Ok((in_code, omitted))
+    let mut places: Vec<_> = [on_untyped, in_code, in_prose].into_iter().flatten().collect();
+    let omitted = places.len().saturating_sub(LISTED_PLACES);
+    places.truncate(LISTED_PLACES);
+    Ok(Left { places, omitted, untyped })
 }
 
 impl Show for Renamed {
     fn show(&self, page: &mut Page) {
         let verb = if self.report.applied { "renamed" } else { "would rename" };
         let mut line = format!("{verb} {}", count(self.renamed, "place"));
+        if self.untyped > 0 {
+            line += &format!(", but not {} on untyped values", count(self.untyped, "use"));
+        }
         if self.namesakes > 0 {
             line += &format!("; {} left alone", count(self.namesakes, "namesake"));
         }
@@ -223,9 +246,13 @@ impl Show for Renamed {
         if !self.left.is_empty() {
             page.heading("still the old name, and maybe the same symbol");
         }
-        for LeftPlace { path, line, text } in &self.left {
+        for LeftPlace { path, line, text, .. } in &self.left {
             page.item(format!("{path}:{line}: {text}"));
         }
         page.omitted(self.left_omitted, "place");
+        if let Some(LeftPlace { path, line, column, .. }) = self.left.first().filter(|_| self.untyped > 0) {
+            let at = if self.report.applied { format!(" and at \"{path}:{line}:{column}\"") } else { String::new() };
+            page.next(format!("if all those uses are of this symbol, repeat with untyped: true{at}"));
+        }
     }
 }

@@ -29,6 +29,30 @@ fn by_default_the_changed_files_and_their_importers_are_checked_as_they_are_now(
 }
 
 #[test]
+fn new_problems_come_first_and_are_marked_where_that_can_be_told() {
+    require!(has_program("git"), "Git");
+    let (server, _stage) = staged(json!({}));
+    let files = &server.files;
+    files.write("door.py", "BUG\nBUG # two\n");
+    files.commit("first");
+    files.write_all(&[("door.py", "\u{feff}fine\r\nBUG # two\r\nBUG\r\nBUG\r\n"), ("z.py", "SMELL\n")]);
+    for _ in 0..2 {
+        let problems = server.call("check_code", json!({}))["problems"].take();
+        assert_eq!(
+            (column(&problems, "line"), column(&problems, "new")),
+            (json!([4, 1, 2, 3]), json!([true, true, false, false]))
+        );
+    }
+    assert_has(
+        &server.text("check_code", json!({})),
+        &["2 new since the last commit", "door.py (new)", "door.py (old)"],
+    );
+
+    fs::remove_file(files.root.join("file.py")).unwrap();
+    assert!(!server.text("check_code", json!({})).contains("(old)"));
+}
+
+#[test]
 fn a_file_that_was_not_checked_is_never_called_clean() {
     let (server, stage) = staged(json!({}));
     server.files.write_all(&[("notes.txt", "BUG"), ("a.go", "BUG")]);

@@ -19,7 +19,7 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
     assert_has(
         &planned,
         &[
-            "would rename 3 places; 3 namesakes left alone, of file.py:1",
+            "would rename 3 places, but not 1 use on untyped values; 3 namesakes left alone, of file.py:1",
             "loose.py:3: get().close()",
             "other kinds: README.md",
         ],
@@ -37,6 +37,33 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
     server.chat_undo(&renamed);
     assert_eq!(files.tree(), before);
     assert_finds_the_uses(&server);
+}
+
+#[test]
+fn uses_on_untyped_values_are_taken_along_or_by_one_more_call_but_prose_and_namesakes_never() {
+    let loose = |name: &str| format!("# close it\nget().{name}(); file.close()\n");
+    let (server, _stage) = staged(json!({}));
+    server.files.write("loose.py", loose("close"));
+    let at_once = server.call("rename_symbol", with(close_to_shut(), json!({"untyped": true})));
+    assert_eq!((server.files.text("loose.py"), &at_once["renamed"]), (loose("shut"), &json!(4)));
+    let after = server.files.tree();
+    server.chat_undo(&at_once);
+
+    assert_has(&server.text("rename_symbol", close_to_shut()), &[r#"untyped: true and at "loose.py:2:7""#]);
+    server.call("rename_symbol", with(close_to_shut(), json!({"untyped": true, "at": "loose.py:2:7"})));
+    assert_eq!(server.files.tree(), after);
+}
+
+#[test]
+fn the_new_name_is_a_clash_in_code_but_not_in_a_comment() {
+    let (server, _stage) = staged(json!({}));
+    for (line, clashes) in
+        [("# shut it", false), ("print('shut')", false), ("def shut(): pass", true), ("shut()", true)]
+    {
+        server.files.write("door.py", format!("door.close = 1\n{line}\n"));
+        let planned = server.text("rename_symbol", with(close_to_shut(), json!({"dry_run": true})));
+        assert_eq!(planned.contains("clash"), clashes, "{line}: {planned}");
+    }
 }
 
 #[test]
