@@ -227,8 +227,11 @@ def try_file(client: Client, original: Path, folder: Path, seed: int, tally: Tal
         accepted.append(step)
         now = packed_entries(file)
         gone = entries.keys() - now.keys()
-        excused = {name for name in gone if kind == "delete a slide" or "thumbnail" in name}
+        excused = {name for name in gone if kind.startswith("delete") or "thumbnail" in name}
         excused |= LISTS if gone else set()
+        # What only the deleted text used leaves the file, and so do the relationships that led to it.
+        if kind.startswith("delete"):
+            excused |= {name for name in entries if name.endswith((".rels", "content.hpf"))}
         if others := [name for name in differing(entries, now) - excused if not MAY_CHANGE.fullmatch(name)]:
             tally.fault("other entries changed", file, (step, others))
         before, text, lines = text, independent_text(file), read_lines(client, file)

@@ -17,6 +17,8 @@ import openpyxl
 from client import Client, Json, ToolError, scratch, serve, status
 from documents import convert, reader_peak
 from measure import compare, row, table, timed
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.datetime import to_excel
 from packages import differing, office_errors_of_each, packed_entries, unpacked_entries
 
 # A sheet's name, a row and a column.
@@ -76,11 +78,12 @@ def read(file: Path, values_of_formulas: bool) -> tuple[Cells, set[Place]]:
         for sheet in openpyxl.load_workbook(file, data_only=values_of_formulas).worksheets:
             # LibreOffice renames a sheet that is called "sheet1".
             title = sheet.title.removesuffix(" -1")
-            for (row_number, column), cell in sheet._cells.items():  # type: ignore[union-attr]
+            for (row_number, column), cell in sheet._cells.items():
                 if cell.data_type == "f":
                     formulas.add((title, row_number, column))
                     # The other cells of an array have values too, but are no constants.
-                    for line in sheet[cell.value.ref] if ":" in (getattr(cell.value, "ref", "") or "") else []:
+                    array = getattr(cell.value, "ref", "") or ""
+                    for line in sheet[array] if ":" in array else []:
                         formulas |= {(title, other.row, other.column) for other in line}
                 elif cell.value not in (None, ""):
                     values[title, row_number, column] = cell.value
@@ -88,7 +91,7 @@ def read(file: Path, values_of_formulas: bool) -> tuple[Cells, set[Place]]:
 
 
 def address(place: Place) -> str:
-    return f"{openpyxl.utils.get_column_letter(place[2])}{place[1]}"
+    return f"{get_column_letter(place[2])}{place[1]}"
 
 
 def edit(client: Client, file: Path, *edits: Json) -> Json:
@@ -150,7 +153,7 @@ def agree(ours: object, theirs: object) -> bool:
 def serial(value: object) -> object:
     """A number that is set in a cell with a date's format is read as a date."""
     with suppress(AttributeError, TypeError, ValueError):
-        return openpyxl.utils.datetime.to_excel(value) or value  # type: ignore[no-untyped-call]
+        return to_excel(value) or value  # type: ignore[no-untyped-call]
     return value
 
 
@@ -275,7 +278,7 @@ def real_files(root: Path) -> None:
                 compare_values(trial, others, counts)
                 counts["workbooks"] += 1
         table("Values of formulas, against LibreOffice's", "What", "Count")
-        for kind in [
+        for outcome in [
             "workbooks",
             "written",
             "written, and wrong",
@@ -284,12 +287,12 @@ def real_files(root: Path) -> None:
             "not compared",
             "left to Excel",
         ]:
-            row(kind, str(counts[kind]))
+            row(outcome, str(counts[outcome]))
 
 
 def checked_functions() -> None:
     """Each function that onputer calculates, on numbers, texts, blanks, dates and errors."""
-    data = [
+    data: list[list[object]] = [
         ["지역", "수량", "금액", "날짜", "코드"],
         ["서울", 3, 1200.5, datetime(2024, 1, 31), "007"],
         ["부산", -2, 2.675, datetime(2024, 2, 29), "a*b"],
