@@ -29,7 +29,6 @@ level-meaning = { $level ->
 }
 access-legend = Access
 access-recommended = Recommended
-access-has-sandbox = This computer has a sandbox.
 access-no-sandbox = Also runs commands. This computer has no sandbox, so each command asks you first. One that you allow runs as you, and reaches beyond the workspaces.
 access-commands-off = For now it runs no commands, because they are turned off. If you turn them on: { $otherwise }
 access-read-only = For now it only reads, because onputer is read-only. If you end that: { $otherwise }

@@ -29,7 +29,6 @@ level-meaning = { $level ->
 }
 access-legend = 권한
 access-recommended = 권장
-access-has-sandbox = 이 컴퓨터에는 샌드박스가 있습니다.
 access-no-sandbox = 명령도 실행합니다. 이 컴퓨터에는 샌드박스가 없어서 명령마다 먼저 물어봅니다. 허용한 명령은 내 권한으로 실행되고 작업 폴더 밖에도 닿습니다.
 access-commands-off = 지금은 명령 실행이 꺼져 있어서 명령은 실행하지 않습니다. 명령 실행을 켜면: { $otherwise }
 access-read-only = 지금은 onputer가 읽기 전용이라 읽기만 합니다. 읽기 전용을 끄면: { $otherwise }
