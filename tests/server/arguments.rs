@@ -17,11 +17,11 @@ fn the_listing_is_small_flat_and_honest() {
     };
     assert_eq!(
         names("destructiveHint", true),
-        "rename_symbol apply_patch write_file edit_file manage_files undo_changes run_command write_process stop_process"
+        "rename_symbol apply_patch write_file edit_file edit_document create_document manage_files undo_changes run_command write_process stop_process"
     );
     assert_eq!(
         names("readOnlyHint", false),
-        "rename_symbol apply_patch write_file edit_file manage_files undo_changes start_task note_task finish_task run_command write_process stop_process"
+        "rename_symbol apply_patch write_file edit_file edit_document create_document manage_files undo_changes start_task note_task finish_task run_command write_process stop_process"
     );
     assert_eq!(names("openWorldHint", true), "run_command write_process");
 }

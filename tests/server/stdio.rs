@@ -204,7 +204,7 @@ fn a_client_goes_on_through_a_new_token_a_takeover_and_the_end_of_its_server() {
     let files = Sandbox::new();
     let mut bridge = Bridge::start(&files, &["--json", "--name", "책상", "--access", "full"]);
     let started = start_endless_command(&mut bridge);
-    assert_has(&files.run(&[]).stderr, &["stdio client", "command under way"]);
+    assert_has(&files.run(&[]).stderr, &["no window", "command under way"]);
     bridge.text("stop_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
 
     let mut window = Server::on(&files);
