@@ -3,7 +3,9 @@
 //! Whoever writes one runs a program as the owner, outside any sandbox and unasked. Unlike credentials they may be read.
 
 use std::collections::VecDeque;
+use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::{Workspace, fold, nearly_canonical, relative};
 
@@ -65,15 +67,15 @@ pub struct StartupFiles {
 
 impl StartupFiles {
     pub fn of(workspace: &Workspace) -> Self {
-        Self::in_root(workspace.root(), std::env::home_dir().as_deref())
+        Self::in_root(workspace.root(), env::home_dir().as_deref())
     }
 
     /// `root` is a workspace's real path. A root that lies in one of the places does not make all of it a startup file,
     /// since the owner has chosen that very folder.
     pub fn in_root(root: &Path, home: Option<&Path>) -> Self {
         let root_names = folded_names(root);
-        let Some(home) = home.map(nearly_canonical) else { return Self { root_names, places: Vec::new(), home: None } };
-        let mut places = Vec::new();
+        let mut places = Vec::from_iter(own_program_in(root));
+        let Some(home) = home.map(nearly_canonical) else { return Self { root_names, places, home: None } };
         for place in PLACES {
             let named: PathBuf = home.iter().chain(Path::new(place)).collect();
             places.extend(below(root, &named));
@@ -123,6 +125,17 @@ impl StartupFiles {
         let Some(top) = relative::names(in_home).next() else { return false };
         let is_in_a_cloud = CLOUD_FOLDERS.iter().any(|cloud| relative::is_within(in_home, cloud));
         top.starts_with('.') || (SETTINGS_FOLDERS.contains(&top) && !is_in_a_cloud)
+    }
+}
+
+/// onputer runs its own program unasked, to read a document or to start a command, and at login. Windows also loads the
+/// libraries beside a program, so there its folder counts, unless that is the whole workspace.
+fn own_program_in(root: &Path) -> Option<String> {
+    static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| Some(nearly_canonical(&env::current_exe().ok()?)));
+    let program = below(root, PROGRAM.as_deref()?)?;
+    match program.rsplit_once('/') {
+        Some((folder, _)) if cfg!(windows) => Some(folder.to_owned()),
+        _ => Some(program),
     }
 }
 

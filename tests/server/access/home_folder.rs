@@ -151,6 +151,21 @@ fn a_part_of_the_home_guards_only_its_startup_files() {
     client.text("write_file", write("app/settings.json"));
 }
 
+#[test]
+fn our_own_program_in_a_workspace_is_guarded_from_tools_and_commands() {
+    let files = Sandbox::new();
+    let name = format!("unpacked/onputer{}", std::env::consts::EXE_SUFFIX);
+    let placed = files.root.join(&name);
+    std::fs::create_dir(files.root.join("unpacked")).unwrap();
+    std::fs::hard_link(program(), &placed).or_else(|_| std::fs::copy(program(), &placed).map(drop)).unwrap();
+    let server = Server::launch(&files, &mut files.isolated(&placed));
+    let (client, _) = server.connect("write");
+    client.refuses("write_file", write(&name), "not_permitted");
+    client.text("write_file", write("other.txt"));
+    let command = json!({"command": "echo planted", "wait_seconds": 0});
+    server.connect("guarded").0.refuses("run_command", command, "approval_pending");
+}
+
 #[cfg(unix)]
 #[test]
 fn the_file_that_a_profile_links_to_is_guarded_from_tools_and_commands() {
