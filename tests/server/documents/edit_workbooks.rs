@@ -385,6 +385,17 @@ fn a_value_that_cannot_be_trusted_is_dropped_with_all_that_depends_on_it() {
 }
 
 #[test]
+fn a_sum_of_all_but_one_text_is_left_to_excel_which_counts_the_blanks_in() {
+    let server = Server::start();
+    let file = workbook("1|취소|x\n20\n300|완료");
+    let sums = [r#"SUMIF(B1:B3,"<>취소",A1:A3)"#, "SUMIFS(A1:A3,B1:B3,C1)", r#"SUMIF(B1:B3,"완료",A1:A3)"#];
+    let edits = [set("C1", "<>취소"), formula("D1", sums[0]), formula("D2", sums[1]), formula("D3", sums[2])];
+    let reply = edit(&server, &file, &edits);
+    assert_has(&warnings(&reply), &["매출!D1, 매출!D2."]);
+    assert_has(&reply, &["매출!D3: (empty) → 300"]);
+}
+
+#[test]
 fn a_new_formula_is_stored_as_a_file_must_have_it() {
     let server = Server::start();
     let file = sales_with("", &[]);

@@ -29,9 +29,15 @@ pub struct Expansion {
     reads_nearby: bool,
     has_arrays: bool,
     pub is_unchecked_with_arrays: bool,
-    counts_cells: bool,
+    pub has_criteria: bool,
     may_match_blanks: bool,
     names_met: usize,
+}
+
+/// The engine is not trusted with such a criterion. Unlike Excel, it takes neither a blank nor a number for "not this
+/// text", and it passes over the blanks beyond the last cell that it was given.
+pub fn may_match_blanks(criterion: &str) -> bool {
+    matches!(criterion, "" | "=") || criterion.starts_with("<>")
 }
 
 impl Expansion {
@@ -41,8 +47,7 @@ impl Expansion {
         if expansion.reads_nearby {
             expansion.precedents.iter_mut().for_each(|cells| cells.area = Area::WHOLE_SHEET);
         }
-        // The engine does not count the blank cells beyond the last cell that it was given.
-        expansion.is_unchecked |= expansion.counts_cells && expansion.may_match_blanks;
+        expansion.is_unchecked |= expansion.has_criteria && expansion.may_match_blanks;
         let has_arrays = expansion.has_arrays || expansion.text.contains('{');
         expansion.is_unchecked |= has_arrays && expansion.is_unchecked_with_arrays;
         expansion
@@ -85,7 +90,7 @@ impl Expansion {
                 TokenKind::Table { name, selector } => self.add_table(book, cell, name, selector),
                 TokenKind::Error(error) => self.text += error,
                 TokenKind::Text(text) => {
-                    self.may_match_blanks |= matches!(text, "" | "=") || text.starts_with("<>");
+                    self.may_match_blanks |= may_match_blanks(text);
                     self.text += &formula[span];
                 }
                 TokenKind::RangeOperator => {
@@ -101,7 +106,7 @@ impl Expansion {
         self.text += function.name_for_engine();
         self.has_arrays |= function.name() == "SUMPRODUCT";
         self.is_unchecked_with_arrays |= !function.is_checked_with_arrays();
-        self.counts_cells |= matches!(function.name(), "COUNTIF" | "COUNTIFS");
+        self.has_criteria |= function.takes_criteria();
         self.is_unchecked |= !function.is_checked(book.date_system == DateSystem::Date1900);
         self.is_volatile |= function.is_volatile();
         self.is_positional |= function.is_positional();

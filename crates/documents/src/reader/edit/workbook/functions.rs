@@ -12,6 +12,7 @@ const CHECKED: &str = "ABS AND AVERAGE AVERAGEIF AVERAGEIFS CEILING CHOOSE COLUM
 const CHECKED_DATES: &str = "DATE DAY DAYS EDATE EOMONTH MONTH WEEKDAY YEAR";
 /// Given an array for one of their values, the others may silently take its first.
 const CHECKED_WITH_ARRAYS: &str = "SUM SUMPRODUCT IF MAX MIN MONTH YEAR";
+const WITH_CRITERIA: &str = "AVERAGEIF AVERAGEIFS COUNTIF COUNTIFS MAXIFS MINIFS SUMIF SUMIFS";
 const VOLATILE: &str = "NOW TODAY RAND RANDBETWEEN RANDARRAY INFO";
 /// Their results depend on which row a cell is in.
 const POSITIONAL: &str = "ROW CELL FORMULATEXT";
@@ -58,6 +59,10 @@ impl Function {
     pub fn is_volatile(&self) -> bool {
         // Nothing is known of a macro's or an add-in's function.
         self.is_in(VOLATILE) || (!self.is_in(CHECKED) && self.stored_name().is_none())
+    }
+
+    pub fn takes_criteria(&self) -> bool {
+        self.is_in(WITH_CRITERIA)
     }
 
     pub fn is_positional(&self) -> bool {

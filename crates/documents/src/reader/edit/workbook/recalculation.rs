@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::book::{Book, Place, SheetArea};
 use super::dependents::{CellSet, FormulaNode, spread};
 use super::engine::{self, Input, Outcome};
+use super::expansion::may_match_blanks;
 use super::grid::{Cell, Change, RowOrigin};
 use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{Address, Area};
@@ -93,6 +94,13 @@ fn is_checked(book: &Book<'_>, node: &FormulaNode) -> bool {
         book.pivot_tables.iter().any(|pivot| pivot.sheet == cells.sheet && pivot.area.overlaps(cells.area))
     };
     let reads_a_pivot_table = node.expansion.precedents.iter().any(is_in_a_pivot_table);
+    let holds_untrusted_criterion = |cells: &SheetArea| {
+        let mut values = book.sheets[cells.sheet].grid.cells_in(cells.area).map(|(_, cell)| &cell.value);
+        cells.area.is_one_cell() && values.any(|value| matches!(value, Value::Text(text) if may_match_blanks(text)))
+    };
+    if node.expansion.has_criteria && node.expansion.precedents.iter().any(holds_untrusted_criterion) {
+        return false;
+    }
     let has_other_rules = book.calculates_as_shown || book.iterates;
     !(node.expansion.is_unchecked || has_other_rules || meets_hidden_rows || reads_a_pivot_table)
 }
