@@ -157,14 +157,17 @@ impl Server {
 
     #[cfg(unix)]
     /// Waits until the server has noted that its running commands are still alive, after all that they have written so far.
-    pub fn wait_for_a_pulse(&self) {
+    pub fn wait_for_a_pulse(&self, busy_workspaces: usize) {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos();
         let is_later = |pulse: &Vec<u8>| {
             let beat = serde_json::from_slice::<Value>(pulse).unwrap_or_default();
             beat["alive_at"].as_u64().is_some_and(|alive_at| u128::from(alive_at) > now)
         };
         let folder = self.files.history().join("pulses");
-        super::wait_until("there is a pulse", || folder.exists() && Sandbox::files_in(&folder).values().any(is_later));
+        super::wait_until("there is a pulse", || {
+            let pulses = if folder.exists() { Sandbox::files_in(&folder) } else { Default::default() };
+            pulses.len() == busy_workspaces && pulses.values().all(is_later)
+        });
     }
 
     pub fn pid(&self) -> u32 {

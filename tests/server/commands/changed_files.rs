@@ -353,6 +353,8 @@ pub mod unix {
             let inner = server.call("run_command", json!({"workspace": 1, "command": command, "wait_seconds": 0}));
             wait_until("it has cut the lines", || files.home.join("cut").exists());
             if is_killed {
+                // A change after the last pulse could be the owner's, and would stay.
+                server.wait_for_a_pulse(2);
                 server.restart();
             }
             files.write("../inner.go", "");
@@ -375,7 +377,7 @@ pub mod unix {
         let before = server.files.exact_tree();
         let started = begin(&server, "cut", "rm -rf d private; echo new > a", "true");
         server.text("write_file", json!({"path": "written", "content": ""}));
-        server.wait_for_a_pulse();
+        server.wait_for_a_pulse(1);
         server.kill();
         server.files.write("../cut.go", "");
         server.restart();

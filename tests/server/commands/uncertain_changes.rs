@@ -77,7 +77,7 @@ fn what_the_owner_does_while_the_server_is_down_stays() {
     let mut server = Server::start();
     server.files.write_all(&[("deleted", "d\n"), ("overwritten", "o\n"), ("notes", "old\n")]);
     let started = begin(&server, "cut", "rm deleted; echo new > overwritten", "true");
-    server.wait_for_a_pulse();
+    server.wait_for_a_pulse(1);
     server.kill();
     server.files.write_all(&[("notes", "mine\n"), ("new", "mine\n")]);
     server.restart();
