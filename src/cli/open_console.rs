@@ -49,8 +49,10 @@ pub fn open(config: &Config, link: &str) -> bool {
 /// to serve.
 pub fn instead_of_serving(file: &ConfigFile) -> Result<Option<ExitCode>, Failure> {
     let Some(config) = file.check().ok().filter(|config| file.exists() && config.console) else { return Ok(None) };
-    // A script or a service manager expects a server in this process, and its output may be a log.
-    if !io::stdout().is_terminal() && browser(&config).is_none() {
+    // A script or a service manager expects a server in this process, and its output may be a log. Only on Linux does a
+    // double click start a program with no terminal.
+    let may_be_double_click = cfg!(target_os = "linux") && browser(&config).is_some();
+    if !io::stdout().is_terminal() && !may_be_double_click {
         return Ok(None);
     }
     let autostart = autostart::of(file)?;
