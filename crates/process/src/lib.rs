@@ -47,8 +47,8 @@ pub use plain_command::{CommandPart, NotPlain, PlainCommand};
 pub use process::{LiveStatus, Process, ProcessProgress};
 pub use program::{Program, Programs};
 pub use sandbox::{
-    Confinement, NetworkRequest, Sandbox, SandboxPurpose, SandboxRules, Unavailable, ViewFingerprint, clear_leftover,
-    run_if_inside_sandbox,
+    Confinement, NetworkRequest, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable, ViewFingerprint,
+    clear_leftover, run_if_inside_sandbox,
 };
 pub use shell::{NO_EDITOR, Shell, ShellSettings, cmd_program, system_charset};
 pub use supervisor::{JobEnd, StartRequest, Supervisor};

@@ -1,8 +1,8 @@
 //! Finding out, for `doctor`, whether a language's server starts.
 
-use std::env;
 use std::time::{Duration, Instant};
 
+use onputer_process::ScratchFolder;
 use tokio::runtime::Handle;
 
 use super::connection::ServerProcesses;
@@ -14,11 +14,13 @@ const STARTING_TIME: Duration = Duration::from_secs(20);
 
 /// Gives the command of a server that answers, or else what the owner can do. No workspace is shown to the server.
 pub fn try_server(finder: &Finder, family: Family) -> Result<String, String> {
+    // A server indexes the folder that it is started in, so that must be empty.
+    let folder = ScratchFolder::new().map_err(|error| format!("no temporary folder can be made: {error}"))?;
     let processes = ServerProcesses::default();
     let mut first_failure = None;
     let mut working = None;
     for command in finder.commands(family) {
-        let answer = Session::start(&command, command.launch(&env::temp_dir()), &ProjectLayout::default(), &processes)
+        let answer = Session::start(&command, command.launch(folder.path()), &ProjectLayout::default(), &processes)
             .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
         let cause = match answer {
             Ok(_) => {

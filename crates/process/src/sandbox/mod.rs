@@ -38,12 +38,12 @@ use claim::{Claim, InUse};
 use engine::Engine;
 use loopbacks::{Holder, Loopbacks};
 use plan::{ViewBuilder, ViewRequest};
-use scratch::ScratchFolder;
 use view::Resolved;
 
 pub use claim::clear_leftover;
 pub use confinement::{Confinement, ViewFingerprint};
 pub use inside::run_if_inside_sandbox;
+pub use scratch::ScratchFolder;
 pub use unavailable::Unavailable;
 
 #[derive(Clone)]
