@@ -198,8 +198,10 @@ impl Shapes {
         if let Some(id) = self.letters.get(&(base, change)) {
             return *id;
         }
-        let original = item(&self.header, LETTERS, base).filter(|_| change != LetterShape::default());
-        let Some(mut shape) = original.cloned() else { return base };
+        if change == LetterShape::default() {
+            return base;
+        }
+        let Some(mut shape) = item(&self.header, LETTERS, base).cloned() else { return base };
         let LetterShape { look, size, color } = change;
         if let Some(size) = size {
             shape.set("height", size);
@@ -261,8 +263,10 @@ impl Shapes {
         if let Some(id) = self.paragraphs.get(&(base, change)) {
             return *id;
         }
-        let original = item(&self.header, PARAGRAPHS, base).filter(|_| change != ParagraphShape::default());
-        let Some(mut shape) = original.cloned() else { return base };
+        if change == ParagraphShape::default() {
+            return base;
+        }
+        let Some(mut shape) = item(&self.header, PARAGRAPHS, base).cloned() else { return base };
         // Margins are stored twice: as they are for newer programs, and doubled for the rest.
         shape.change_all(&mut |element| change.apply(element, 2));
         for case in shape.elements_mut().flat_map(Element::elements_mut).filter(|branch| branch.name == "hp:case") {

@@ -38,7 +38,10 @@ impl Template {
         let mut seen = HashSet::new();
         while let Some(id) = waiting.pop() {
             let item = items.iter().find(|item| item.get("href").is_some() && item.get("id") == Some(&id));
-            let Some(&item) = item.filter(|_| seen.insert(id.clone())) else { continue };
+            let Some(&item) = item else { continue };
+            if !seen.insert(id.clone()) {
+                continue;
+            }
             let name = item.get("href").unwrap_or_default();
             // A picture may be linked, and then it is not in the file.
             if package.has(name) {

@@ -197,7 +197,10 @@ fn with_whole_tables(lines: &[Line], warnings: &mut Vec<String>) -> String {
                 index + 1
             ));
         }
-        let mut dashes = second.filter(|_| has_dashes).map(cells).unwrap_or_default();
+        let mut dashes = match second {
+            Some(line) if has_dashes => cells(line),
+            _ => Vec::new(),
+        };
         header.resize(width, " ");
         dashes.resize(width, "-");
         let margin = prefix.replace(|mark| !matches!(mark, '>' | '\t'), " ");

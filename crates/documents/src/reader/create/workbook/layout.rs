@@ -78,7 +78,11 @@ pub fn lay_out(content: &Content, warnings: &mut Vec<String>) -> Result<Vec<Shee
     let (mut has_table, mut headings_start) = (false, None);
     for (index, block) in content.blocks.iter().enumerate() {
         if let Block::Table(_) = block {
-            starts.extend(headings_start.take().filter(|_| has_table));
+            if let Some(start) = headings_start.take()
+                && has_table
+            {
+                starts.push(start);
+            }
             has_table = true;
         } else if is_heading(block) && (index == 0 || !is_heading(&content.blocks[index - 1])) {
             headings_start = Some(index);

@@ -204,7 +204,7 @@ fn remove_from_part<'a>(editor: &mut Editor<'a, '_>, units: &[usize], gone: &mut
     for node in removed {
         editor.prepare(node)?;
         markup.check_removal(node)?;
-        if let Some(table) = ancestor(node, "tbl").filter(|_| name(node) == "tr") {
+        if let Some(table) = table_of_row(node) {
             rows.entry(table.range().start).or_default().push(node);
             continue;
         }
@@ -248,7 +248,6 @@ fn outermost<'a>(
 ) -> (Vec<Node<'a>>, HashSet<usize>) {
     let (mut nodes, mut inside) = (Vec::new(), HashSet::new());
     let mut row_counts = HashMap::<Node<'_>, usize>::new();
-    let table_of = |node: Node<'a>| ancestor(node, "tbl").filter(|_| name(node) == "tr");
     for &unit in units {
         let node = editor.unit_node(unit);
         if editor.outline.units[unit].within.unit.is_some_and(|around| inside.contains(&around)) {
@@ -256,14 +255,14 @@ fn outermost<'a>(
         } else if !kept.contains(&node) {
             inside.insert(unit);
             nodes.push(node);
-            if let Some(table) = table_of(node) {
+            if let Some(table) = table_of_row(node) {
                 *row_counts.entry(table).or_default() += 1;
             }
         }
     }
     row_counts.retain(|table, count| editor.markup.grid(*table).rows.len() == *count);
     for node in &mut nodes {
-        *node = table_of(*node).filter(|table| row_counts.contains_key(table)).unwrap_or(*node);
+        *node = table_of_row(*node).filter(|table| row_counts.contains_key(table)).unwrap_or(*node);
     }
     nodes.sort_by_key(|node| node.range().start);
     nodes.dedup_by(|later, first| first.range().contains(&later.range().start));
@@ -312,4 +311,9 @@ fn last_paragraphs<'a>(removed: &[Node<'a>]) -> Vec<Node<'a>> {
         }
     }
     needed
+}
+
+/// `None` if the node is no row.
+fn table_of_row(node: Node<'_>) -> Option<Node<'_>> {
+    if name(node) == "tr" { ancestor(node, "tbl") } else { None }
 }
