@@ -14,7 +14,7 @@ use onputer_workspace::survey::{Folder, OpenFile};
 use onputer_workspace::{FileError, Stamp, Workspace, is_media_name, split};
 
 use super::baseline::{Baseline, Coverage, ScannedEntry, Uncopied};
-use super::examiner::{can_wait, is_large_file_settled, why_not_read};
+use super::examiner::{can_wait, is_large_file_settled, why_not_opened, why_not_read};
 use super::room::Room;
 use crate::repository::GitFile;
 
@@ -271,9 +271,14 @@ pub fn take_holds(
     let by_folder: Vec<_> = wanted.chunk_by(|left, right| split(left.0).0 == split(right.0).0).collect();
     let taken = parallel::map(&by_folder, |files| {
         let mut taken = Vec::new();
-        let Ok(folder) = Folder::open(workspace, split(files[0].0).0) else { return taken };
-        for (path, entry) in files.iter().take_while(|_| Instant::now() < deadline) {
-            taken.push(((*path).to_owned(), take_hold(&folder, split(path).1, entry, holds, is_overlapped)));
+        let folder = Folder::open(workspace, split(files[0].0).0).map_err(why_not_opened);
+        for &(path, entry) in files.iter().take_while(|_| Instant::now() < deadline) {
+            let entry = match &folder {
+                Ok(folder) => take_hold(folder, split(path).1, entry, holds, is_overlapped),
+                Err(Uncovered::InUse) => ScannedEntry { state: Coverage::Uncovered(Uncovered::InUse), ..entry.clone() },
+                Err(_) => break,
+            };
+            taken.push((path.to_owned(), entry));
         }
         taken
     });

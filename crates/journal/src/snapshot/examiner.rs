@@ -73,6 +73,9 @@ impl<'a> Examiner<'a> {
             }
             let state = match self.state(folder, folder_path, seen, comparable, &mut read_databases) {
                 Ok(state) => state,
+                Err(Uncovered::Unreadable) if is_gone_or_replaced(folder, seen) => {
+                    Coverage::Uncovered(Uncovered::InUse)
+                }
                 Err(reason) => Coverage::Uncovered(reason),
             };
             changed.insert(seen.name.as_str(), ScannedEntry { kind: seen.kind, stamp: seen.stamp, state });
@@ -140,7 +143,7 @@ impl<'a> Examiner<'a> {
             }
             // Making a link takes a privilege on Windows, so it could not be brought back.
             EntryKind::Link if cfg!(unix) => {
-                Node::Link { target: folder.link_target(&seen.name).map_err(|_| Uncovered::Unreadable)? }
+                Node::Link { target: folder.link_target(&seen.name).map_err(why_not_opened)? }
             }
             EntryKind::Link | EntryKind::Special => return Err(Uncovered::Special),
             EntryKind::File if seen.stamp.size > MAX_SAVED_BYTES => return Err(Uncovered::TooLarge),
@@ -202,9 +205,24 @@ pub fn why_not_read(error: FileError) -> Uncovered {
     match error {
         FileError::FileTooLarge { .. } => Uncovered::TooLarge,
         FileError::FileInUse(_) => Uncovered::InUse,
-        // It has gone since its folder was listed, which the next scan will see.
-        FileError::IoError { source, .. } if source.kind() == io::ErrorKind::NotFound => Uncovered::InUse,
+        FileError::IoError { source, .. } => why_not_opened(source),
         _ => Uncovered::Unreadable,
+    }
+}
+
+pub fn why_not_opened(error: io::Error) -> Uncovered {
+    match error.kind() {
+        // It has gone since its folder was listed, which the next scan will see.
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Uncovered::InUse,
+        _ => Uncovered::Unreadable,
+    }
+}
+
+/// Whether a name has ceased to stand for what was listed under it, as happens beside a running build.
+fn is_gone_or_replaced(folder: &Folder<'_>, seen: &Listed) -> bool {
+    match folder.stamp_of(&seen.name) {
+        Ok(stamp) => seen.is_reachable && stamp != seen.stamp,
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
     }
 }
 
@@ -225,4 +243,48 @@ fn is_still_as_read<'a>(
             None => folder.stamp_of(&name).is_ok_and(|stamp| entry.stamp.has_size_and_time_of(&stamp)),
         }
     })
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+    use std::path::Path;
+    use std::time::Duration;
+
+    use onputer_workspace::Workspace;
+    use onputer_workspace::store::Store;
+
+    use super::*;
+
+    /// Makes `a`, lists its folder, and changes `a` before it is examined.
+    #[track_caller]
+    fn check_counts_as_in_use(make: fn(&Path), change: fn(&Path)) {
+        let (root, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let workspace = Workspace::open(root.path(), &Default::default()).unwrap();
+        let store = Store::new(data.path(), 1 << 30);
+        let folder = Folder::open(&workspace, "").unwrap();
+        make(&root.path().join("a"));
+        let listed = folder.list(|_| true).unwrap();
+        fs::remove_file(root.path().join("a")).unwrap();
+        change(&root.path().join("a"));
+
+        let saver = store.saver();
+        let examiner = Examiner::new(&saver, Purpose::Prepare, Instant::now() + Duration::from_secs(600));
+        let entries = examiner.examine_all(&folder, "", &listed, None);
+        assert!(matches!(&entries[..], [(_, Some(entry))] if entry.state == Coverage::Uncovered(Uncovered::InUse)));
+    }
+
+    #[test]
+    fn what_changes_during_a_scan_is_in_use_and_not_unreadable() {
+        let file = |path: &Path| fs::write(path, "text").unwrap();
+        let link = |path: &Path| symlink("elsewhere", path).unwrap();
+        let folder = |path: &Path| fs::create_dir(path).unwrap();
+        let nothing = |_: &Path| {};
+        check_counts_as_in_use(link, nothing);
+        check_counts_as_in_use(link, folder);
+        check_counts_as_in_use(file, nothing);
+        check_counts_as_in_use(file, link);
+        check_counts_as_in_use(file, folder);
+    }
 }

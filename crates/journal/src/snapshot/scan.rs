@@ -15,7 +15,7 @@ use onputer_workspace::survey::{Folder, Listed};
 use onputer_workspace::{Stamp, Workspace, fold, join, split};
 
 use super::baseline::{Baseline, Coverage, Listing, ScannedEntry, Uncopied};
-use super::examiner::Examiner;
+use super::examiner::{Examiner, why_not_opened};
 use crate::repository::{GitFile, GitPath};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl Scan<'_> {
         if may_be_rebuilt && has_rebuilt_name(split(path).1) && !self.must_stay_covered(path) {
             return Err(Uncovered::Rebuilt);
         }
-        let folder = Folder::open(self.workspace, path).map_err(|_| Uncovered::Unreadable)?;
+        let folder = Folder::open(self.workspace, path).map_err(why_not_opened)?;
         let git_kind = GitPath::of(path).map(GitPath::kind);
         // No object is ever changed in place, so a folder of them need not be listed unless it has changed itself.
         let mut settled_stamp = None;
@@ -144,7 +144,7 @@ impl Scan<'_> {
         let is_in_focus = |name: &str| self.request.focus.is_none_or(|focus| focus.contains(&fold(&join(path, name))));
         let is_transient =
             |name: &str| git_kind.is_some() && GitFile::of(&join(path, name)) == Some(GitFile::Transient);
-        let listed = folder.list(|name| is_in_focus(name) && !is_transient(name)).map_err(|_| Uncovered::Unreadable)?;
+        let listed = folder.list(|name| is_in_focus(name) && !is_transient(name)).map_err(why_not_opened)?;
         if may_be_rebuilt
             && self.request.focus.is_none()
             && has_rebuilt_contents(listed.iter().map(|seen| seen.name.as_str()))
