@@ -215,6 +215,12 @@ impl Process {
         }
     }
 
+    /// Waits up to `patience` for the background children of a command that has ended.
+    pub fn wait_for_children(&self, patience: Duration) {
+        let is_lingering = |phase: &mut Phase| matches!(phase, Phase::Lingering(_));
+        self.changed.wait_while_for(&mut self.phase.lock(), is_lingering, patience);
+    }
+
     /// The ports of its sandbox that the owner can open, for as long as something of the command runs.
     pub fn ports(&self) -> Vec<OpenPort> {
         match &self.network_use {

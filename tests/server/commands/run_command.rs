@@ -322,6 +322,16 @@ mod unix {
     }
 
     #[test]
+    fn a_child_that_outlives_the_shell_by_a_moment_is_waited_for() {
+        let server = Server::start();
+        // A busy machine may stretch the moment, so one such run is enough.
+        wait_until("a run has the child's output, and no children", || {
+            let ran = run(&server, "(sleep 0.12; echo late) >out 2>&1 &");
+            ran["background_children"].is_null() && server.files.text("out") == "late\n"
+        });
+    }
+
+    #[test]
     fn a_background_child_is_reported_and_can_be_ended() {
         let server = Server::start();
         let ran = run(&server, "sleep 100 & echo $!");

@@ -18,6 +18,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);
 /// A program that takes input without a prompt, as cat does, has to be silent for this long.
 const QUIET_WITHOUT_PROMPT: Duration = Duration::from_secs(2);
+/// `git commit` leaves a child for a moment, to see whether the repository needs tidying. Reporting it would cost a call.
+const BRIEF_CHILD_TIME: Duration = Duration::from_millis(300);
 const PIECE_BYTES: u64 = 64 * 1024;
 
 /// Why a wait ended.
@@ -50,7 +52,7 @@ pub struct Wait<'a> {
 
 impl Waited {
     pub fn for_the_end(process: Option<&Process>, patience: Duration) -> Self {
-        let live = process.map(|process| process.wait(patience));
+        let live = process.map(|process| wait_with_brief_children(process, patience));
         let has_ended = live.as_ref().is_none_or(|live| live.status.state.is_finished());
         Self { live, returned: if has_ended { Returned::Exit } else { Returned::Time }, matched: None }
     }
@@ -167,6 +169,15 @@ impl Wait<'_> {
         }
         Ok(None)
     }
+}
+
+fn wait_with_brief_children(process: &Process, patience: Duration) -> LiveStatus {
+    let live = process.wait(patience);
+    if !live.background_children {
+        return live;
+    }
+    process.wait_for_children(patience.min(BRIEF_CHILD_TIME));
+    process.wait(Duration::ZERO)
 }
 
 fn stands_at_prompt(progress: &ProcessProgress) -> bool {
