@@ -22,6 +22,30 @@ fn open_workspace_explains_the_marks_of_the_compact_route() {
 }
 
 #[test]
+fn the_first_512_characters_of_the_instructions_stand_alone() {
+    let server = Server::start();
+    let to_write = ["open_workspace", "read_file", "sha256", "edit_document", "undo_changes"];
+    for (access, parts) in [
+        ("read", vec!["open_workspace", "read_file", "only read"]),
+        ("write", [&to_write[..], &["cannot run programs"]].concat()),
+        ("guarded", [&to_write[..], &["approval_pending"]].concat()),
+        ("full", [&to_write[..], &["unconfined"]].concat()),
+    ] {
+        let [instructions, _] = told(&server.connect(access).0);
+        let (first_paragraph, _) = instructions.split_once("\n\n").unwrap();
+        assert!(first_paragraph.len() <= 512, "{first_paragraph}");
+        assert_has(first_paragraph, &parts);
+    }
+}
+
+#[test]
+fn with_no_sandbox_a_chat_is_told_of_no_hosts() {
+    let server = Server::with(json!({"sandbox": {"enabled": false, "hosts": ["registry.example"]}}));
+    let opened = server.connect("guarded").0.text("open_workspace", json!({}));
+    assert!(!opened.contains("registry.example"), "{opened}");
+}
+
+#[test]
 fn with_no_sandbox_a_chat_is_told_that_each_command_asks() {
     let files = Sandbox::new();
     let mut command = files.onputer();

@@ -21,44 +21,51 @@ pub const MARKS: &str = "In results, # starts a heading, ! a warning or a cut, a
     they are.";
 
 /// What a client is told when it connects: the cheapest way to work. It may try the sandbox, and so may block.
+///
+/// Some clients keep only the first 512 characters, so the first paragraph fits in those and is enough by itself.
 pub fn instructions(services: &Services, caller: &Caller, format: Format) -> String {
     let may = |permission| services.permits(caller, permission);
-    let mut sentences = vec![
-        "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go \
-         on from an open task's note. inspect_project maps a project that is new to you. Read little: search_code with \
-         with_source gives a definition by name, search_files with mode \"files\" says where a text occurs, and \
-         read_file takes several paths, each with its lines. query_table sums a workbook or a CSV.",
+    let may_write = may(Permission::WriteFiles);
+    let mut essentials = vec![
+        "Works on the user's computer. Call open_workspace first, and follow what it says. Search before you read. \
+         read_file also reads documents and scans, and query_table sums a sheet.",
     ];
-    if may(Permission::WriteFiles) {
-        sentences.push(
-            "For a job of several steps call start_task, pass its task_id to writes and commands, keep what remains \
-             with note_task, and end with finish_task. An edit needs the sha256 that a read, a search or the last \
-             write gave, so do not read again for it; put all the edits of a file into one edit_file. manage_files \
-             moves, copies and deletes. For XLSX, DOCX, HWPX and PPTX use edit_document and create_document, never a \
-             script, which loses charts and formatting. undo_changes takes changes back. Check the effect of a call whose outcome is \
-             unknown before you repeat it.",
+    let mut details = vec![
+        "inspect_project maps a project that is new to you. Read little: search_code with with_source gives a \
+         definition by name, search_files with mode \"files\" says where a text occurs, and read_file takes several \
+         paths, each with its lines.",
+    ];
+    if may_write {
+        essentials.push(
+            "An edit needs the sha256 from a read or the last write. For XLSX, DOCX, HWPX and PPTX use edit_document \
+             and create_document, never a script. Put a job of several steps in a task; undo_changes takes it back.",
         );
-        if may(Permission::RunCommands) {
-            let mut roots = services.workspaces_of(caller).map(|(_, workspace)| workspace.root());
-            sentences.push(if may(Permission::ActUnguarded) {
-                "Commands run as the local user, unconfined."
-            } else {
-                how_guarded_commands_run(
-                    &services.sandbox,
-                    roots.any(|root| services.sandbox.check_workspace(root).is_ok()),
-                )
-            });
-            sentences.push("Run tests quietly with wait_seconds 45, and check exit codes before you report success.");
-        } else {
-            sentences.push("You cannot run programs.");
-        }
+        details.push(
+            "Pass start_task's task_id to writes and commands, keep what remains with note_task, and end with \
+             finish_task; to resume, go on from an open task's note. Put all the edits of a file into one call, and do \
+             not read it again for its hash. manage_files moves, copies and deletes. Check the effect of a call whose \
+             outcome is unknown before you repeat it.",
+        );
     } else {
-        sentences.push("You can only read here.");
+        essentials.push("You can only read here.");
+    }
+    if may(Permission::RunCommands) {
+        if may(Permission::ActUnguarded) {
+            essentials.push("Commands run as the local user, unconfined.");
+        } else {
+            let mut roots = services.workspaces_of(caller).map(|(_, workspace)| workspace.root());
+            let is_sandboxed = roots.any(|root| services.sandbox.check_workspace(root).is_ok());
+            essentials.push("Some commands ask the user: on approval_pending, tell them, and repeat the call.");
+            details.push(how_guarded_commands_run(&services.sandbox, is_sandboxed));
+        }
+        details.push("Run tests quietly with wait_seconds 45, and check exit codes before you report success.");
+    } else if may_write {
+        essentials.push("You cannot run programs.");
     }
     if format == Format::Compact {
-        sentences.push(MARKS);
+        details.push(MARKS);
     }
-    sentences.join(" ")
+    format!("{}\n\n{}", essentials.join(" "), details.join(" "))
 }
 
 pub fn how_guarded_commands_run(sandbox: &Sandbox, is_sandboxed: bool) -> &'static str {
@@ -102,7 +109,7 @@ pub fn what_needs_no_approval(services: &Services, caller: &Caller, root: &Path)
     if !prefixes.is_empty() {
         sentences.push(format!("Rules allow commands that begin with: {}.", brief_list(&prefixes, MAX_LISTED)));
     }
-    if !all_hosts.is_empty() {
+    if !all_hosts.is_empty() && services.sandbox.check_workspace(root).is_ok() {
         let hosts = Vec::from_iter(all_hosts.iter().map(ToString::to_string));
         sentences.push(format!("Sandboxed commands can reach {}.", brief_list(&hosts, MAX_LISTED)));
     }
