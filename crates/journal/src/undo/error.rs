@@ -42,8 +42,8 @@ fn list_causes(conflicts: &[Conflict]) -> String {
 fn advice(conflicts: &[Conflict]) -> String {
     let mut advice = match ConflictKind::of(conflicts) {
         ConflictKind::Files => {
-            "undo the later calls first, leave those files out with `paths`, or pass `on_conflict`: \"copy\" to get \
-             their earlier versions beside them"
+            "undo the later calls first, leave those files out with `paths`, or pass `on_conflict`: \"copy\" to undo \
+             the rest and get any earlier versions beside them"
         }
         ConflictKind::BusyGit => "wait and repeat the undo, or, if no Git is running, have that file deleted first",
         ConflictKind::Git | ConflictKind::FilesAndGit => {

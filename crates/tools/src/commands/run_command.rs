@@ -31,6 +31,7 @@ pub struct RunCommand {
     /// open_workspace names the default. sh is plain POSIX: for `source`, `[[` or `{a,b}` use bash.
     #[serde(default)]
     shell: Shell,
+    /// It is ended then, so raise it for a server.
     #[serde(default = "number::<600>")]
     #[schemars(range(min = 1, max = 86400))]
     timeout_seconds: usize,

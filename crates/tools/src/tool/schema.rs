@@ -49,7 +49,7 @@ pub fn for_models(schema: &Map<String, Value>) -> Map<String, Value> {
     for (keyword, value) in schema {
         let value = match (keyword.as_str(), value) {
             ("minLength" | "maxLength" | "minItems" | "minimum", _) => continue,
-            ("default", _) if [json!(false), json!(0), json!(""), json!("."), json!({})].contains(value) => continue,
+            ("default", _) if goes_without_saying(value) => continue,
             ("items", Value::Object(items)) => for_models(items).into(),
             ("properties", Value::Object(properties)) => {
                 let property = |(name, schema): (&String, &Value)| {
@@ -62,6 +62,10 @@ pub fn for_models(schema: &Map<String, Value>) -> Map<String, Value> {
         lean.insert(keyword.clone(), value);
     }
     lean
+}
+
+fn goes_without_saying(default: &Value) -> bool {
+    [json!(false), json!(0), json!(""), json!("."), json!("default"), json!([]), json!({})].contains(default)
 }
 
 /// A path as the caller wrote it.
