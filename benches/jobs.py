@@ -1,25 +1,24 @@
-"""What whole jobs cost a model, in calls and bytes: on the first release's `/mcp`, and on today's compact route.
+"""What whole jobs cost a model on the compact route, in calls and bytes.
 
-Each job is written once, and each way does its steps with the fewest and narrowest calls that it has. A hash or a fact
-may be used only after a result has shown it, and both ways must leave the same files.
+Each job takes the fewest and narrowest calls. A hash or a fact may be used only after a result has shown it.
 """
 
 import hashlib
 import json
-import os
 import re
 import shutil
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import openpyxl
 from client import Client, Json, message, scratch, serve_in
 from measure import row, table
-from undo import git, tree
+from undo import git
 
 PYTEST = "PYTHONPATH=src PYTHONDONTWRITEBYTECODE=1 pytest -q -p no:cacheprovider --tb=short"
+HASH_DIGITS = 12
 Part = tuple[str, int, int]
 
 
@@ -27,25 +26,21 @@ Part = tuple[str, int, int]
 class Cost:
     calls: int = 0
     sent: int = 0
-    # A client that drops `structuredContent` shows the model only this.
+    # Of what was sent, a client shows the model only this.
     text: int = 0
 
     def add(self, other: "Cost") -> None:
         self.calls, self.sent, self.text = (self.calls + other.calls, self.sent + other.sent, self.text + other.text)
 
 
-class Chat(ABC):
-    route: str
-    program: str
-    hash_digits: int
-
+class Chat:
     def __init__(self, client: Client, root: Path) -> None:
         self.client, self.root, self.cost, self.seen = client, root, Cost(), ""
         self.task: Json = {}
 
     def call(self, tool: str, **arguments: object) -> str:
         request = message("tools/call", {"name": tool, "arguments": arguments})
-        body = self.client.exchange(self.client.request(f"POST {self.route}/{self.client.token}", request))[1]
+        body = self.client.exchange(self.client.request(f"POST /compact/mcp/{self.client.token}", request))[1]
         result = json.loads(body)["result"]
         text: str = result["content"][0]["text"]
         assert not result["isError"], text
@@ -55,10 +50,10 @@ class Chat(ABC):
 
     def knows(self, *facts: str) -> None:
         for fact in facts:
-            assert fact in self.seen, f"{self.route} has not shown {fact}"
+            assert fact in self.seen, f"no result has shown {fact}"
 
     def hash(self, path: str) -> str:
-        digest = hashlib.sha256((self.root / path).read_bytes()).hexdigest()[: self.hash_digits]
+        digest = hashlib.sha256((self.root / path).read_bytes()).hexdigest()[:HASH_DIGITS]
         self.knows(digest)
         return digest
 
@@ -76,50 +71,18 @@ class Chat(ABC):
         output = self.call("run_command", command=f"{PYTEST} {arguments}", wait_seconds=45, **self.task)
         assert bool(re.search(r"\d failed", output)) != should_pass and re.search(r"\d (passed|failed)", output), output
 
-    @abstractmethod
-    def definition(self, name: str) -> None: ...
-
-    @abstractmethod
-    def read(self, *parts: Part) -> None: ...
-
-    @abstractmethod
-    def resume(self, note: str) -> None:
-        """Hands the open task to a new chat, which finds out what remains."""
-
-
-class Released(Chat):
-    route, program, hash_digits = "/mcp", "ONPUTER_RELEASED", 64
-
-    def definition(self, name: str) -> None:
-        container, _, query = name.rpartition(".")
-        matches = json.loads(self.call("search_code", query=query))["matches"]
-        found = next(match for match in matches if match.get("container", "") == container)
-        self.read((found["path"], found["line"], found["end_line"]))
-
-    def read(self, *parts: Part) -> None:
-        for path, first, last in parts:
-            self.call("read_file", path=path, start_line=first, max_lines=last - first + 1)
-
-    def resume(self, note: str) -> None:
-        self.call("open_workspace")
-        events = self.call("read_task", **self.task, limit=50)
-        self.call("read_artifact", **self.task, artifact_id=re.findall(r'"output_ref":"([\w-]+)', events)[-1])
-        self.call("git_changes")
-
-
-class Compact(Chat):
-    route, program, hash_digits = "/compact/mcp", "ONPUTER", 12
-
     def definition(self, name: str) -> None:
         self.call("search_code", query=name, with_source=True)
 
     def read(self, *parts: Part) -> None:
         self.call("read_file", paths=[f"{path}:{first}-{last}" for path, first, last in parts])
 
-    def resume(self, note: str) -> None:
-        # The earlier chat leaves the note, but this way pays for it.
-        self.call("note_task", **self.task, note=note)
-        self.call("open_workspace")
+    def edit_document(self, path: str, edits: list[Json], **more: object) -> None:
+        self.call("edit_document", path=path, edits=edits, expected_hash=self.hash(path), **more, **self.task)
+
+    def start_counting(self) -> None:
+        """What came before was another chat's work, or only set the scene."""
+        self.cost, self.seen = Cost(), ""
 
 
 DECIMAL_TYPE = """@@
@@ -225,17 +188,16 @@ def question(chat: Chat) -> None:
     )
 
 
-def unfinished_task(chat: Chat) -> None:
+def resume(chat: Chat) -> None:
     chat.start("Add a decimal type")
     chat.call("search_files", query="UUID", case_sensitive=True, with_hashes=True, **chat.task)
     chat.patch({"src/click/types.py": DECIMAL_TYPE, "tests/test_basic.py": DECIMAL_TEST})
     chat.test("tests/test_basic.py", should_pass=False)
-
-
-def resume(chat: Chat) -> None:
-    unfinished_task(chat)
-    chat.cost, chat.seen = Cost(), ""
-    chat.resume("DECIMAL and its test are written. tests/test_basic.py fails until src/click/__init__.py exports it.")
+    # The earlier chat leaves the note, but it is a cost of resuming.
+    chat.start_counting()
+    note = "DECIMAL and its test are written. tests/test_basic.py fails until src/click/__init__.py exports it."
+    chat.call("note_task", **chat.task, note=note)
+    chat.call("open_workspace")
     chat.knows(chat.task["task_id"], "DECIMAL")
     chat.call("search_files", query="import UUID", path="src/click/__init__.py", with_hashes=True)
     chat.edit("src/click/__init__.py", EXPORT, f"from .types import DECIMAL as DECIMAL\n{EXPORT}")
@@ -243,74 +205,57 @@ def resume(chat: Chat) -> None:
     chat.call("finish_task", **chat.task, summary="Added DECIMAL, with a test, which passes.")
 
 
-def single(tool: str, **arguments: object) -> Callable[[Chat], object]:
-    return lambda chat: chat.call(tool, **arguments)
+def office(chat: Chat) -> None:
+    """Enters an expense in a ledger of 60 rows, fills in a form for it, and reports the sums by month."""
+    ledger, form = "지출.xlsx", "지출결의서.docx"
+    rows = "".join(f"| 2026-{10 + day // 20}-{1 + day % 20:02} | 소모품 | 10,000 |\n" for day in range(60))
+    content = f"# 지출\n\n| 날짜 | 항목 | 금액 |\n|---|---|---|\n{rows}| 합계 | | 600,000 |\n"
+    chat.call("create_document", path=ledger, content=content)
+    blanks = "| 항목 | 내용 |\n|---|---|\n| 신청자 | |\n| 사용일 | |\n| 금액 | |\n"
+    chat.call("create_document", path=form, content=f"# 지출 결의서\n\n{blanks}")
+    chat.start_counting()
 
-
-def about_a_task(tool: str) -> Callable[[Chat], object]:
-    def job(chat: Chat) -> None:
-        unfinished_task(chat)
-        chat.cost = Cost()
-        chat.call(tool, **(chat.task if tool == "read_task" else {}))
-
-    return job
+    chat.call("open_workspace")
+    chat.call("list_files")
+    chat.start("12월 지출 처리")
+    chat.call("read_file", paths=[ledger, form])
+    chat.knows("row 64 | 합계", "신청자")
+    chat.edit_document(ledger, [{"action": "insert", "at": "지출!4:63", "rows": [["2026-12-28", "소모품", "48000"]]}])
+    values = {"신청자": "홍길동", "사용일": "2026-12-28", "금액": "48,000원"}
+    edits: list[Json] = [{"action": "set", "at": label, "value": value} for label, value in values.items()]
+    chat.edit_document(form, edits, save_as="지출결의서 12월.docx")
+    chat.call("query_table", path=ledger, sql="SELECT substr(날짜, 1, 7), sum(금액) FROM t GROUP BY 1")
+    chat.knows("2026-12 | 248000")
+    sums = "| 월 | 금액 |\n|---|--:|\n| 10월 | 200,000 |\n| 11월 | 200,000 |\n| 12월 | 248,000 |\n"
+    chat.call("create_document", path="보고서.hwpx", content=f"# 4분기 지출 보고\n\n{sums}", **chat.task)
+    chat.call("finish_task", **chat.task, summary="지출을 넣고, 결의서와 보고서를 만들었습니다.")
+    assert openpyxl.load_workbook(chat.root / ledger, data_only=True)["지출"]["C65"].value == 648_000
 
 
 @contextmanager
-def chat_in(way: type[Chat], project: Path) -> Iterator[Chat]:
-    with scratch() as home, scratch() as folder:
-        root = Path(shutil.copytree(project, folder / project.name))
-        for step in [["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]]:
-            git(root, *step)
-        with serve_in(home, [root], program=os.environ[way.program]) as client:
-            yield way(client, root)
-
-
-def fall(old: int, new: int, most: float | None = None) -> str:
-    verdict = "" if most is None else f", target {most:.0%}" + ("" if new / old <= most else ", **missed**")
-    return f"{old:,} → {new:,} ({new / old:.0%}{verdict})"
-
-
-def compare(
-    jobs: list[tuple[str, Path, Callable[[Chat], object]]], most_calls: float | None, most_bytes: float
-) -> None:
-    old_total, new_total = Cost(), Cost()
-    for name, project, job in jobs:
-        with chat_in(Released, project) as old, chat_in(Compact, project) as new:
-            job(old)
-            job(new)
-            assert sorted(tree(old.root).values()) == sorted(tree(new.root).values()), name
-        row(
-            name,
-            fall(old.cost.calls, new.cost.calls),
-            fall(old.cost.sent, new.cost.sent),
-            fall(old.cost.text, new.cost.text),
-        )
-        old_total.add(old.cost)
-        new_total.add(new.cost)
-    calls, sent = (fall(old_total.calls, new_total.calls, most_calls), fall(old_total.sent, new_total.sent, most_bytes))
-    row("All", calls, sent, fall(old_total.text, new_total.text))
+def chat_in(project: Path | None) -> Iterator[Chat]:
+    """Works on a repository made of a copy of the project, or else in an empty folder."""
+    with scratch() as home, scratch() as root:
+        if project:
+            shutil.copytree(project, root, dirs_exist_ok=True)
+            for step in [["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]]:
+                git(root, *step)
+        with serve_in(home, [root]) as client:
+            yield Chat(client, root)
 
 
 def run(corpus: Path) -> None:
     click, django = corpus.parent / "small/click", corpus / "django"
-    table("Whole jobs", "Job", "Calls", "Bytes sent", "Of those, the text")
-    jobs: list[tuple[str, Path, Callable[[Chat], object]]] = [
+    table("Whole jobs", "Job", "Calls", "Bytes of results", "Of those, the text")
+    jobs: list[tuple[str, Path | None, Callable[[Chat], None]]] = [
         ("A feature with tests, in click", click, feature),
         ("A rename, in click", click, rename),
         ("A failing test, in click", click, failing_test),
         ("How Django routes a request", django, question),
         ("Resuming a task", click, resume),
+        ("A workbook, a form and a report", None, office),
     ]
-    compare(jobs, 0.75, 0.4)
-    table("The same calls", "Call", "Calls", "Bytes sent", "Of those, the text")
-    jobs = [
-        ("`inspect_project` of Django", django, single("inspect_project")),
-        ("The outline of click's `core.py`", click, single("search_code", path="src/click/core.py")),
-        ("References to `get_resolver`", django, single("search_code", query="get_resolver", kind="references")),
-        ("`search_files` for `MIDDLEWARE`", django, single("search_files", query="MIDDLEWARE", glob="*.py")),
-        ("`list_files` of click", click, single("list_files")),
-        ("`read_task`, with three calls", click, about_a_task("read_task")),
-        ("`list_tasks`", click, about_a_task("list_tasks")),
-    ]
-    compare(jobs, None, 0.3)
+    for name, project, job in jobs:
+        with chat_in(project) as chat:
+            job(chat)
+        row(name, f"{chat.cost.calls:,}", f"{chat.cost.sent:,}", f"{chat.cost.text:,}")
