@@ -206,6 +206,15 @@ fn a_row_that_may_be_wrongly_used_or_left_out_is_named() {
                 "Left out as a note, though it has numbers: row 5 \"부가세\"."
             ]),
         ),
+        ("계정|금액\n가|1\n나|2\n종합계|3\n다|7", 10, json!([format!("{by_chance}: row 4 \"종합계\".")])),
+        ("금액|비고\n1|가\n2|나\n3|합계", 3, json!([format!("{by_chance}: row 4 \"합계\".")])),
+        (
+            "분류|금액\n식비|1\n교통|2\n\n날짜|가게|분류|금액|비고\n2024-03-15|가|식비|4|나\n2024-03-16|다|식비|8|라",
+            12,
+            json!([
+                "Left out as above the header, though it may be the `header_row` of another table: row 1 \"분류 금액\"."
+            ]),
+        ),
         ("이름|금액\n김|1\n이|1\n|2\n박|7", 9, json!([format!("{by_chance}: row 4.")])),
         (
             "부서|금액|비고\n영업|1|가\n개발|1|나\n회계|2\n인사|7\n법무|9|다",
@@ -277,6 +286,18 @@ fn a_header_may_be_years_or_lack_its_corner_or_repeat_a_name() {
 }
 
 #[test]
+fn the_rows_that_a_form_has_only_numbered_are_empty() {
+    let server = Server::start();
+    let rows = "1|책상|10\n2|의자|30\n3||=D4*E4→0\n4\n5";
+    for (label, foot, count) in [("번호", "", 2), ("No.", "\n합계||40", 2), ("일", "", 5)] {
+        let file = workbook(&format!("{label}|품목|금액\n{rows}{foot}"), &[]);
+        assert_eq!(ask(&server, file, "SELECT count(*), sum(금액) FROM t")["rows"], json!([[count, 40]]), "{label}");
+    }
+    let answer = ask(&server, workbook(&format!("번호|품목|금액\n{rows}"), &[]), "SELECT 1 FROM t");
+    assert_eq!(answer["tables"][0]["left_out"], json!([{"reason": "empty", "count": 3, "rows": [4, 5, 6]}]));
+}
+
+#[test]
 fn a_table_without_a_header_asks_which_row_it_is() {
     let server = Server::start();
     assert_has(
@@ -307,6 +328,8 @@ fn what_is_unclear_is_named_beside_the_answer() {
     for (lines, sum, words) in [
         ("가|1\n나|3,000개 예상\n다|-\n라|2", json!(3), "text in B3 \"3,000개 예상\""),
         ("가|1,200\n나|1,20\n다|3,400\n라|5,600", json!(10_200), "text in B3 \"1,20\""),
+        ("가|10\n나|5%", json!(10.05), "mixes percentages with plain numbers"),
+        ("가|20240105", json!(20_240_105), "dates as numbers"),
         ("가|$5\n나|₩1,000", Value::Null, "mixes the units $ and ₩"),
         ("가|1\nTotal|5\n나|2", json!(8), "Used, though perhaps a total: row 3 \"Total\"."),
         ("가|1\n나|2\n다|4\nGesamt|7", json!(14), "Used, though the sum of the rows above: row 5 \"Gesamt\"."),
@@ -318,6 +341,16 @@ fn what_is_unclear_is_named_beside_the_answer() {
         let answer = ask(&server, workbook(&format!("품목|금액\n{lines}"), &[]), "SELECT sum(금액) FROM t");
         assert_eq!(answer["rows"], json!([[sum]]), "{lines}");
         assert_has(text(&answer["warnings"][0]), &[words]);
+    }
+}
+
+#[test]
+fn a_cell_that_is_shown_as_a_percentage_is_pointed_out_only_beside_plain_numbers() {
+    let server = Server::start();
+    for (style, is_mixed) in [(0, true), (4, false)] {
+        let cells = format!(r#"<c r="A2" s="4"><v>0.05</v></c><c r="A3" s="{style}"><v>10</v></c>"#);
+        let answer = ask(&server, xlsx(&[("가", &(text_cell("A1", "할인") + &cells))]), "SELECT sum(할인) FROM t");
+        assert_eq!(answer["warnings"].to_string().contains("mixes percentages"), is_mixed);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::civil::Date;
 use onputer_base::text::abridge;
 use rusqlite::types::Value as SqlValue;
 
@@ -139,6 +140,11 @@ struct Census {
     has_date_with_time: bool,
     texts: usize,
     has_code: bool,
+    has_percentage: bool,
+    /// Whether a number is above 1 and has no unit. Beside a percentage, it may be meant as one too.
+    has_bare_number: bool,
+    /// The numbers such as 20240105.
+    date_like_numbers: usize,
     units: BTreeSet<&'static str>,
     uncalculated: usize,
     unclear_date: Option<String>,
@@ -149,8 +155,14 @@ impl Census {
         let text = if let Value::Text(text) = &cell.value { &**text } else { "" };
         match notation.meaning(cell) {
             Meaning::Nothing | Meaning::Placeholder => {}
-            Meaning::Number { unit, .. } => {
+            Meaning::Number { value, unit } => {
                 self.numbers += 1;
+                if unit == Some("%") || cell.format.is_percentage() {
+                    self.has_percentage = true;
+                } else {
+                    self.has_bare_number |= unit.is_none() && value.abs() > 1.0;
+                }
+                self.date_like_numbers += usize::from(unit.is_none() && spells_a_date(value));
                 self.units.extend(unit);
                 self.has_code |= typed_text::is_code(text);
             }
@@ -206,6 +218,14 @@ impl Column {
         } else if column.kind == ColumnKind::Texts && !census.has_code && census.numbers * 4 > census.texts {
             warnings.push(format!("{name:?} is mostly text, so its numbers compare and sort as text."));
         }
+        if column.kind == ColumnKind::Numbers && census.has_percentage && census.has_bare_number {
+            warnings.push(format!("{name:?} mixes percentages with plain numbers; 5% is 0.05, and 5 is 5."));
+        }
+        if column.kind == ColumnKind::Numbers && census.date_like_numbers == census.numbers {
+            warnings.push(format!(
+                "{name:?} seems to hold dates as numbers, such as 20240105; use substr() on them, not date functions."
+            ));
+        }
         // The text of a day's noon sorts after that of the day, so a range would lose its last day.
         if census.has_date_with_time {
             warnings.push(format!("{name:?} has times too; compare days with date()."));
@@ -257,6 +277,14 @@ impl Column {
             _ => SqlValue::Text(plain_text(&cell.shown(row))),
         }
     }
+}
+
+/// Whether a number's digits are a year, a month and a day. It stays a number, since it may also be an amount or a code.
+fn spells_a_date(value: f64) -> bool {
+    let digits = value as i32;
+    (19_000_101.0..=21_001_231.0).contains(&value)
+        && value.fract() == 0.0
+        && Date::new((digits / 10_000) as i16, (digits / 100 % 100) as i8, (digits % 100) as i8).is_ok()
 }
 
 /// A text as a person would type it into a query: without spaces around it, which would split a group in two.

@@ -33,6 +33,8 @@ pub enum Doubt {
     NoteWithNumbers,
     #[strum(to_string = "Left out with all below it as another table, though that may be more of this one")]
     PerhapsSameTable,
+    #[strum(to_string = "Left out as above the header, though it may be the `header_row` of another table")]
+    PerhapsEarlierTable,
 }
 
 /// One sentence for each kind of doubt, however many rows it is about.

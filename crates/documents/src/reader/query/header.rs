@@ -16,6 +16,7 @@ const SAMPLE_ROWS: usize = 10 * MAX_ROWS_ABOVE;
 const MAX_HEADER_ROWS: u32 = 4;
 const MAX_NAME_CHARS: usize = 100;
 const YEARS: std::ops::RangeInclusive<f64> = 1900.0..=2100.0;
+const NUMBERING_LABELS: [&str; 7] = ["번호", "순번", "연번", "일련번호", "순서", "no", "#"];
 
 /// Both rows are 0 for a table that has no header.
 #[derive(Clone, Copy, Default)]
@@ -168,7 +169,24 @@ fn goes_on_below(sheet: &Sheet, first_row: u32, last_row: u32) -> bool {
     false
 }
 
+/// The row of labels that heads rows of data above the header. A small table there loses to a wider one below it.
+pub fn earlier_header<'a>(rows_above: &[&'a Row]) -> Option<&'a Row> {
+    let is_data = |row: &Row| filled(row).count() > 1 && !filled(row).all(is_label);
+    let heads_data = |rows: &&[&Row]| {
+        filled(rows[0]).count() > 1 && filled(rows[0]).all(is_label) && is_data(rows[1]) && is_data(rows[2])
+    };
+    rows_above.windows(3).find(heads_data).map(|rows| rows[0])
+}
+
 impl Header {
+    /// The first column, if its label says that it numbers the rows of other columns.
+    pub fn numbering_column(&self, sheet: &Sheet) -> Option<u32> {
+        let columns = self.columns(sheet);
+        let first = *columns.first()?;
+        let label = self.labels(sheet, first).pop()?.replace([' ', '.'], "").to_lowercase();
+        (columns.len() > 1 && NUMBERING_LABELS.contains(&label.as_str())).then_some(first)
+    }
+
     /// The columns that the header has a label for.
     pub fn columns(&self, sheet: &Sheet) -> BTreeSet<u32> {
         let rows = (self.first_row..=self.last_row).filter_map(|number| sheet.row(number));

@@ -335,7 +335,9 @@ impl<'a> Body<'a> {
             return;
         }
         for row in &mut self.rows {
-            if row.reason == Some(LeftOutReason::Total) && row.label.certainty <= Certainty::Possible {
+            // A name such as 종합계 ends like a subtotal's label, but its row is as full as any.
+            let may_be_name = row.label.certainty == Certainty::Partial && row.cells >= self.fewest_cells;
+            if row.reason == Some(LeftOutReason::Total) && (row.label.certainty <= Certainty::Possible || may_be_name) {
                 row.doubt = Some(Doubt::PerhapsChance);
             }
         }

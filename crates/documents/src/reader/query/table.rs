@@ -6,7 +6,8 @@ use rusqlite::types::Value as SqlValue;
 
 use super::column::{Column, ColumnKind, Notation, NotationEvidence};
 use super::database::{ColumnDefinition, ColumnsRead, Database};
-use super::header::{Header, filled};
+use super::doubt::{self, Doubt};
+use super::header::{Header, earlier_header, filled, is_label};
 use super::left_out;
 use crate::reader::workbook::address::Area;
 use crate::reader::workbook::{Row, Sheet, Value};
@@ -36,14 +37,19 @@ impl Table {
         database: &mut Database,
     ) -> Result<Self, Refusal> {
         let filled_rows = sheet.rows.iter().filter(|row| filled(row).next().is_some());
-        let (above, body): (Vec<_>, Vec<_>) = filled_rows.partition(|row| row.number <= header.last_row);
+        let (mut above, mut body): (Vec<_>, Vec<_>) = filled_rows.partition(|row| row.number <= header.last_row);
+        above.retain(|row| row.number < header.first_row);
+        let last_row = body.last().map_or(0, |row| row.number);
+        if let Some(column) = header.numbering_column(sheet) {
+            body.retain(|row| !is_only_numbered(row, column));
+        }
         let evidence = notation_evidence(sheet, &body);
         let shown_mark = if has_semicolons { evidence.iter().find_map(NotationEvidence::decimal_mark) } else { None };
         let notations = Vec::from_iter(evidence.iter().map(|column| column.notation(shown_mark.unwrap_or_default())));
         let verdicts = left_out::judge(sheet, header, &body, &notations);
 
         let mut left_out = LeftOut::default();
-        for row in above.iter().filter(|row| row.number < header.first_row) {
+        for row in &above {
             left_out.add(LeftOutReason::AboveHeader, row.number);
         }
         let mut used = Vec::new();
@@ -57,6 +63,9 @@ impl Table {
                 Some(reason) => left_out.add(*reason, row.number),
                 None => used.push(*row),
             }
+        }
+        for empty in previous_number + 1..=last_row {
+            left_out.add(LeftOutReason::Empty, empty);
         }
 
         let mut columns = columns_of(sheet, header, &used, &notations);
@@ -78,6 +87,8 @@ impl Table {
         database.add_table(name, &definitions, used.iter().map(|row| values_of(row, &columns, &mut merges)))?;
 
         let mut row_warnings = verdicts.doubts;
+        let earlier_table = earlier_header(&above).map(|row| (Doubt::PerhapsEarlierTable, row));
+        row_warnings.extend(doubt::sentences(earlier_table.into_iter()));
         let hidden = used.iter().filter(|row| sheet.is_row_hidden(row.number)).count();
         if hidden > 0 {
             row_warnings.push(format!("The rows used include {hidden} that the sheet hides or filters out."));
@@ -114,6 +125,13 @@ impl LeftOut {
             listed.rows.push(row);
         }
     }
+}
+
+/// Whether a row is one that a form has numbered beforehand, and that nobody has filled in. Its formulas then give 0.
+fn is_only_numbered(row: &Row, numbering_column: u32) -> bool {
+    let is_numbered = row.cell(numbering_column).is_some_and(|cell| !cell.is_blank() && !is_label(cell));
+    let mut others = filled(row).filter(|cell| cell.column != numbering_column);
+    is_numbered && others.all(|cell| cell.formula.is_some() && cell.value == Value::Number(0.0))
 }
 
 /// A row of a CSV has the number of its first line, and its texts may have several.

@@ -40,7 +40,7 @@ pub struct TotalLabel {
 }
 
 impl TotalLabel {
-    /// Only the texts before the last value count, since a remark after it may say anything.
+    /// A remark after the last value may say anything, so there only a word such as 합계 counts, alone and for less.
     pub fn of_cells(cells: &[Cell], row: u32) -> Self {
         let mut strongest = Self::default();
         for (index, cell) in cells.iter().enumerate() {
@@ -48,8 +48,13 @@ impl TotalLabel {
                 return label;
             }
             let label = Self::of_text(cell);
-            if label > strongest && (index == 0 || !cells[index..].iter().all(is_label)) {
+            if label <= strongest {
+                continue;
+            }
+            if index == 0 || !cells[index..].iter().all(is_label) {
                 strongest = label;
+            } else if label.certainty == Certainty::Certain && !cells[..index].iter().all(is_label) {
+                strongest = strongest.max(Self { certainty: Certainty::Partial, ..label });
             }
         }
         strongest

@@ -178,6 +178,11 @@ impl CellFormat {
         }
     }
 
+    pub fn is_percentage(&self) -> bool {
+        let Appearance::Code(code) = &self.appearance else { return false };
+        code.parsed.sections().iter().any(|section| section.parts.contains(&FormatPart::Percent))
+    }
+
     /// The date or the time that a number stands for, in ISO form.
     pub fn date_or_time(&self, days: f64) -> Option<String> {
         // A time that a formula has worked out is often a hair below the second that Excel shows.
