@@ -360,3 +360,12 @@ fn a_text_that_quotes_a_pdf_stays_text() {
         "1: A PDF looks like this:\n2: %PDF-1.4"
     );
 }
+
+#[test]
+fn a_page_with_more_of_a_picture_than_a_logo_is_marked() {
+    let [figure, logo] = [300, 60].map(|side| format!("q {side} 0 0 {side} 50 50 cm /I Do Q {}", pdf_text("매출")));
+    assert_eq!(
+        text_of(&Server::start(), "a.pdf", &pdf_of(&[&figure, &logo], &[0, 1], ""), "pdf"),
+        "--- page 1 (text and pictures) ---\n매출\n--- page 2 ---\n매출\n"
+    );
+}

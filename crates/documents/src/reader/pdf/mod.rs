@@ -31,6 +31,8 @@ const NAMED_PAGES: usize = 10;
 /// Pictures that cover this much of a page, with no more text than a scanner's stamp, are what the page says.
 const SCAN_COVERAGE: f64 = 0.3;
 const MAX_STAMP_LETTERS: usize = 40;
+/// Pictures that cover this much of a page are more than a logo, and may be a chart or a table.
+const FIGURE_COVERAGE: f64 = 0.05;
 /// A paragraph is a heading of the first, second or third level if its letters are this much larger than the body's.
 const HEADING_SCALES: [f64; 3] = [1.6, 1.3, 1.15];
 const MAX_HEADING_CHARS: usize = 120;
@@ -60,7 +62,7 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
         let drawing = unless_it_panics(Format::Pdf, || Ok(interpreter.draw(page)));
         let drawing = drawing.unwrap_or_else(|_| Drawing { is_damaged: true, ..Drawing::default() });
         findings.add(number, &drawing);
-        writer.begin(PartKind::Page, is_picture(&drawing).then_some(PICTURE_PAGE));
+        writer.begin(PartKind::Page, page_label(&drawing));
         let body_size = sizes.body_size_with(&drawing);
         for block in layout::blocks(drawing) {
             match block {
@@ -107,6 +109,17 @@ fn open(bytes: &[u8]) -> Result<Pdf, Refusal> {
 
 fn catalog(pdf: &Pdf) -> Dict<'_> {
     pdf.xref().get(pdf.xref().root_id()).unwrap_or_default()
+}
+
+/// What a page's marker says of its pictures, since the text has no trace of them.
+fn page_label(drawing: &Drawing) -> Option<&'static str> {
+    if is_picture(drawing) {
+        Some(PICTURE_PAGE)
+    } else if drawing.picture_coverage >= FIGURE_COVERAGE {
+        Some("text and pictures")
+    } else {
+        None
+    }
 }
 
 /// Whether what a page says can only be had by looking at it.
