@@ -62,7 +62,7 @@ pub fn instead_of_serving(file: &ConfigFile) -> Result<Option<ExitCode>, Failure
         return if daemon::is_running(&last, &config) && !last.for_stdio { run(file).map(Some) } else { Ok(None) };
     }
     // The copy that the owner starts by hand is the one that they want, as after they have unpacked a new version.
-    if state == AutostartState::Outdated {
+    if state == AutostartState::Outdated && !autostart.is_program_in_a_cache() {
         autostart.turn_on()?;
     }
     if last.in_background

@@ -185,3 +185,15 @@ fn an_entry_that_the_desktop_has_switched_off_is_off() {
     fs::write(&entry, fs::read_to_string(&entry).unwrap() + "Hidden=true\n").unwrap();
     assert_has(&installation.run(&["autostart", "status"]).stdout, &["does not start"]);
 }
+
+#[test]
+fn a_copy_in_a_cache_does_not_become_the_entry() {
+    let mut installation = Installation::new(Sandbox::new());
+    for cache in [".npm/_npx/1a2b/node_modules", ".cache/uv/archive-v0/1a2b/bin"] {
+        let folder = installation.files.home.join(cache);
+        fs::create_dir_all(&folder).unwrap();
+        installation.program = copy_of_program(&folder);
+        assert_has(&installation.run(&["autostart", "on"]).stderr, &["is in a cache", "uv tool install"]);
+        assert_has(&installation.run(&["autostart", "status"]).stdout, &["does not start"]);
+    }
+}

@@ -6,11 +6,15 @@ mod entry_file;
 mod run_key;
 
 use std::io;
+use std::path::Path;
 
 #[cfg(unix)]
 use entry_file as system;
 #[cfg(windows)]
 use run_key as system;
+
+/// The folders in which npx, uvx and `pnpm dlx` keep what they run.
+const CACHE_FOLDERS: [&str; 3] = ["_npx", "archive-v0", "dlx"];
 
 pub struct Autostart {
     /// Only letters, digits and dashes.
@@ -37,7 +41,19 @@ impl Autostart {
         })
     }
 
+    /// Whether the program lies where it can vanish, so that the entry would one day start nothing.
+    pub fn is_program_in_a_cache(&self) -> bool {
+        let mut names = self.command.first().into_iter().flat_map(Path::new);
+        names.any(|name| CACHE_FOLDERS.iter().any(|cache| name == *cache))
+    }
+
     pub fn turn_on(&self) -> io::Result<()> {
+        if self.is_program_in_a_cache() {
+            return Err(io::Error::other(
+                "this copy of onputer is in a cache, which gets cleared; install it with `uv tool install` or \
+                 `npm install --global`, and turn this on from there",
+            ));
+        }
         if self.command.iter().any(|word| word.contains(char::is_control)) {
             return Err(io::Error::other("the path of the program or of the config has a control character"));
         }
