@@ -36,6 +36,8 @@ fn a_reader_is_shown_no_file_that_a_made_config_names() {
         client.call("git_history", json!({"mode": "blame", "path": "sub/a"}))["ranges"][0]["author"].take()
     };
     assert_eq!([author(&guarded.server), author(&reader)], [SECRET, "T"]);
+    guarded.server.reconfigure(json!({"sandbox": {"enabled": false}}));
+    assert_eq!([author(&guarded.server), author(&reader)], [SECRET, "T"]);
 }
 
 #[test]

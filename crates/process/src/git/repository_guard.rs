@@ -49,7 +49,12 @@ impl<'a> RepositoryGuard<'a> {
         allowed.extend(own_outside.clone());
         BoundsCheck::new(allowed, git.deadline).check(location)?;
 
-        if !self.may_be_planted(root, git.folder()) || self.sandbox.check().is_err() {
+        if !self.may_be_planted(root, git.folder()) {
+            return Ok(());
+        }
+        if self.sandbox.check().is_err() {
+            // There may have been a sandbox earlier. Of the files that a config names, Git would quote from this one.
+            git.set("mailmap.file", "/dev/null");
             return Ok(());
         }
         let settings = carried_settings(git);

@@ -88,8 +88,13 @@ impl Runner {
     pub fn confine(&mut self, confinement: Arc<Confinement>, settings: &BTreeMap<String, String>) {
         self.git = self.git.clone().confined(confinement);
         for (key, value) in settings {
-            self.git.arguments.extend(["-c".into(), format!("{key}={value}").into()]);
+            self.set(key, value);
         }
+    }
+
+    /// This outranks every config file.
+    pub fn set(&mut self, key: &str, value: &str) {
+        self.git.arguments.extend(["-c".into(), format!("{key}={value}").into()]);
     }
 
     /// Switches off each filter that the config defines. Git has no switch for all of them.
@@ -99,7 +104,7 @@ impl Runner {
             match str::from_utf8(key) {
                 // An empty command is none, and an empty `required` is false.
                 Ok(key) if !key.contains('=') => {
-                    self.git.arguments.extend(["-c".into(), format!("{key}=").into()]);
+                    self.set(key, "");
                     if let Some((name, "clean" | "process")) = key["filter.".len()..].rsplit_once('.') {
                         self.cleaning_filters.push(name.to_owned());
                     }
