@@ -56,6 +56,8 @@ const SETTINGS_FOLDERS: [&str; 2] = ["appdata", "library"];
 /// macOS keeps the owner's own documents here.
 const CLOUD_FOLDERS: [&str; 2] = ["library/cloudstorage", "library/mobile documents"];
 
+static OWN_PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| Some(nearly_canonical(&env::current_exe().ok()?)));
+
 /// The startup files in one workspace. Its paths are folded, and relative to the root.
 pub struct StartupFiles {
     /// The names in the root's absolute path.
@@ -96,6 +98,7 @@ impl StartupFiles {
     pub fn contains(&self, path: &str) -> bool {
         let path = fold(path);
         self.places.iter().any(|place| relative::is_within(&path, place))
+            || self.is_library_beside_own_program(&path)
             || self.is_powershells(&path)
             || self.is_a_programs_setting(&path)
     }
@@ -103,6 +106,15 @@ impl StartupFiles {
     /// Whether a folder holds a startup file, or would once that has been made.
     pub fn has_any_below(&self, folder: &str) -> bool {
         self.places.iter().any(|place| relative::is_within(place, &fold(folder)))
+    }
+
+    /// Windows loads a library from beside a program before it looks among the system's.
+    fn is_library_beside_own_program(&self, folded_path: &str) -> bool {
+        let own_folder = OWN_PROGRAM.as_deref().and_then(Path::parent);
+        cfg!(windows)
+            && folded_path.ends_with(".dll")
+            && !folded_path.contains('/')
+            && own_folder.is_some_and(|folder| folded_names(folder) == self.root_names)
     }
 
     /// Whether a path is in PowerShell's folder. OneDrive moves the Documents folder, and gives it a name in the owner's
@@ -131,8 +143,7 @@ impl StartupFiles {
 /// onputer runs its own program unasked, to read a document or to start a command, and at login. Windows also loads the
 /// libraries beside a program, so there its folder counts, unless that is the whole workspace.
 fn own_program_in(root: &Path) -> Option<String> {
-    static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| Some(nearly_canonical(&env::current_exe().ok()?)));
-    let program = below(root, PROGRAM.as_deref()?)?;
+    let program = below(root, OWN_PROGRAM.as_deref()?)?;
     match program.rsplit_once('/') {
         Some((folder, _)) if cfg!(windows) => Some(folder.to_owned()),
         _ => Some(program),

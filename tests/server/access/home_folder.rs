@@ -151,14 +151,38 @@ fn a_part_of_the_home_guards_only_its_startup_files() {
     client.text("write_file", write("app/settings.json"));
 }
 
+/// Runs a copy of our program that lies at `name` in the workspace, or beside it.
+fn serve_from(files: &Sandbox, name: &str) -> Server {
+    let placed = files.root.join(name);
+    std::fs::create_dir_all(placed.parent().unwrap()).unwrap();
+    std::fs::hard_link(program(), &placed).or_else(|_| std::fs::copy(program(), &placed).map(drop)).unwrap();
+    Server::launch(files, &mut files.isolated(&placed))
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_command_is_sandboxed_if_the_config_lets_it_replace_our_own_program() {
+    require!(crate::sandbox::has_bubblewrap(), "bubblewrap");
+    let files = Sandbox::empty();
+    files.configure(json!({"sandbox": {"write": ["~/tools"]}}));
+    let server = serve_from(&files, "../tools/bin/onputer");
+    let command = json!({"command": "echo planted", "wait_seconds": 0});
+    assert_has(&server.connect("guarded").0.refuses("run_command", command, "approval_pending"), &["own program"]);
+}
+
+#[cfg(windows)]
+#[test]
+fn no_library_is_put_beside_our_own_program_at_the_top_of_a_workspace() {
+    let server = serve_from(&Sandbox::new(), "onputer.exe");
+    let (client, _) = server.connect("write");
+    client.refuses("write_file", write("Version.DLL"), "not_permitted");
+    client.text("write_file", write("build/version.dll"));
+}
+
 #[test]
 fn our_own_program_in_a_workspace_is_guarded_from_tools_and_commands() {
-    let files = Sandbox::new();
     let name = format!("unpacked/onputer{}", std::env::consts::EXE_SUFFIX);
-    let placed = files.root.join(&name);
-    std::fs::create_dir(files.root.join("unpacked")).unwrap();
-    std::fs::hard_link(program(), &placed).or_else(|_| std::fs::copy(program(), &placed).map(drop)).unwrap();
-    let server = Server::launch(&files, &mut files.isolated(&placed));
+    let server = serve_from(&Sandbox::new(), &name);
     let (client, _) = server.connect("write");
     client.refuses("write_file", write(&name), "not_permitted");
     client.text("write_file", write("other.txt"));

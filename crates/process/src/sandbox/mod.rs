@@ -71,10 +71,12 @@ impl SandboxRules {
     /// Whether a command that can write all of a workspace is confined at all.
     fn check_writable(&self, root: &Path) -> Result<(), Unavailable> {
         self.check_readable(root)?;
-        if StartupFiles::in_root(root, self.home.as_deref()).is_empty() {
-            Ok(())
-        } else {
+        if self.exposes_own_program(root) {
+            Err(Unavailable::HoldsOwnProgram)
+        } else if !StartupFiles::in_root(root, self.home.as_deref()).is_empty() {
             Err(Unavailable::HoldsStartupFiles)
+        } else {
+            Ok(())
         }
     }
 
@@ -85,15 +87,13 @@ impl SandboxRules {
             Err(Unavailable::HoldsHome)
         } else if root.is_dir() && !platform::can_confine_on_drive_of(root) {
             Err(Unavailable::UntriedDrive)
-        } else if cfg!(windows) && self.exposes_own_program(root) {
-            Err(Unavailable::HoldsOwnProgram)
         } else {
             Ok(())
         }
     }
 
-    /// On Windows our own binary starts each sandbox, from outside. A command that replaced it, or put a library beside
-    /// it, would run unconfined the next time.
+    /// Our own binary runs outside the sandbox: at login, to read a document, and to start each command. A command that
+    /// replaced it, or on Windows put a library beside it, would run unconfined the next time.
     fn exposes_own_program(&self, root: &Path) -> bool {
         let program = nearly_canonical(&self.own_program);
         program.starts_with(root) || self.write.iter().any(|path| program.starts_with(nearly_canonical(path)))

@@ -188,10 +188,10 @@ fn no_command_is_sandboxed_that_could_replace_the_helper() {
 
 #[test]
 fn the_git_tools_need_no_sandbox_in_a_workspace_that_never_has_one() {
-    let mut profile = Profile::with(&[r"문서\work\app\onputer.exe"]);
+    let mut profile = Profile::with(&[r"문서\work\app\a"]);
     let nested = profile.root.join("app");
     assert!(Sandbox::new(profile.rules.clone()).lets_commands_make_git_in(&nested));
-    profile.rules.own_program = nested.join("onputer.exe");
+    profile.rules.roots = vec![profile.home.clone()];
     assert!(!Sandbox::new(profile.rules).lets_commands_make_git_in(&nested));
 }
 
