@@ -16,6 +16,7 @@ pub type Shown = Result<Response, Problem>;
 pub struct Problem {
     status: StatusCode,
     message: Phrase,
+    cause: Option<String>,
 }
 
 #[derive(Template)]
@@ -24,11 +25,17 @@ struct ProblemPage<'a> {
     frame: &'a Frame,
     title: Phrase,
     message: Phrase,
+    cause: Option<String>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, message: Phrase) -> Self {
-        Self { status, message }
+        Self { status, message, cause: None }
+    }
+
+    /// An error's own text is English, so it is folded away under the message.
+    pub fn caused_by(self, error: impl ToString) -> Self {
+        Self { cause: Some(error.to_string()), ..self }
     }
 
     pub fn not_found(message: Phrase) -> Self {
@@ -41,7 +48,7 @@ impl Problem {
 
     pub fn page(self, frame: &Frame) -> Response {
         let title = frame.say(if self.status == StatusCode::NOT_FOUND { "not-found" } else { "did-not-work" });
-        frame.render(self.status, &ProblemPage { frame, title, message: frame.tell(&self.message) })
+        frame.render(self.status, &ProblemPage { frame, title, message: frame.tell(&self.message), cause: self.cause })
     }
 
     /// Makes a page of a handler's problem, and of axum's own refusal of an address or a form.
@@ -72,7 +79,7 @@ impl From<HistoryError> for Problem {
                 Self::new(StatusCode::CONFLICT, Phrase::new("task-damaged").with("task", id))
             }
             HistoryError::HistoryUnavailable(cause) => {
-                Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable")).caused_by(cause)
             }
             _ => Self::not_found(Phrase::new("not-in-history")),
         }
@@ -81,6 +88,6 @@ impl From<HistoryError> for Problem {
 
 impl From<StateError> for Problem {
     fn from(error: StateError) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("state-unusable").with("detail", error))
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("state-unusable")).caused_by(error)
     }
 }

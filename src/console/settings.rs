@@ -84,7 +84,7 @@ pub fn autostart_state(frame: &Frame) -> AutostartState {
 pub async fn save(frame: &Frame, changes: Vec<SettingChange>, address: &str, done: Phrase) -> Shown {
     match frame.server.config_editor.save(changes).await {
         Ok(()) => Ok(frame.redirect(address, Notice::Done(done))),
-        Err(error) => Err(Problem::new(StatusCode::CONFLICT, Phrase::new("settings-not-saved").with("detail", error))),
+        Err(error) => Err(Problem::new(StatusCode::CONFLICT, Phrase::new("settings-not-saved")).caused_by(error)),
     }
 }
 
@@ -150,7 +150,7 @@ pub async fn switch_autostart(Extension(frame): Extension<Frame>, Form(Switch { 
     blocking(move || {
         let autostart = &frame.server.autostart;
         let switched = if on { autostart.turn_on() } else { autostart.turn_off() };
-        switched.map_err(|error| refusal(Phrase::new("settings-not-saved").with("detail", error)))?;
+        switched.map_err(|error| refusal(Phrase::new("autostart-not-saved")).caused_by(error))?;
         Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new(if on { "autostart-on" } else { "autostart-off" }))))
     })
     .await
@@ -160,9 +160,7 @@ pub async fn switch_pause(Extension(frame): Extension<Frame>, Form(Switch { on }
     blocking(move || match frame.services().set_paused(on) {
         Ok(()) if on => frame.redirect(&frame.here, Notice::Done(Phrase::new("pause-done"))),
         Ok(()) => frame.redirect(&frame.here, Notice::Done(Phrase::new("pause-ended"))),
-        Err(error) => {
-            frame.redirect(&frame.here, Notice::Warning(Phrase::new("pause-not-saved").with("detail", error)))
-        }
+        Err(error) => frame.redirect(&frame.here, Notice::Explained(Phrase::new("pause-not-saved"), error.to_string())),
     })
     .await
 }
@@ -171,5 +169,6 @@ pub async fn switch_pause(Extension(frame): Extension<Frame>, Form(Switch { on }
 pub async fn quit(Extension(frame): Extension<Frame>) -> Shown {
     frame.server.make_way.as_ref().ok_or_else(Problem::no_page)?.cancel();
     let (title, message) = (Phrase::new("quit-done"), Phrase::new("quit-how-to-start"));
-    Ok(frame.render(StatusCode::OK, &page::Notice { frame: &frame, title, message, links_to_console: false }))
+    Ok(frame
+        .render(StatusCode::OK, &page::Notice { frame: &frame, title, message, cause: None, links_to_console: false }))
 }

@@ -19,6 +19,8 @@ pub struct Notice<'a> {
     pub frame: &'a Reader,
     pub title: Phrase,
     pub message: Phrase,
+    /// An error's own text, which is English.
+    pub cause: Option<String>,
     pub links_to_console: bool,
 }
 

@@ -98,7 +98,7 @@ impl Server {
         let message = Phrase::verbatim(self.note_refusal(request, status, message));
         frame.render(
             status,
-            &page::Notice { frame, title: Phrase::new("refused-title"), message, links_to_console: false },
+            &page::Notice { frame, title: Phrase::new("refused-title"), message, cause: None, links_to_console: false },
         )
     }
 
@@ -116,7 +116,8 @@ impl Server {
             None => Phrase::new("address-console-off"),
         };
         let frame = &Reader::of(request);
-        let notice = page::Notice { frame, title: Phrase::new("no-page"), message, links_to_console: has_console };
+        let notice =
+            page::Notice { frame, title: Phrase::new("no-page"), message, cause: None, links_to_console: has_console };
         frame.render(StatusCode::NOT_FOUND, &notice)
     }
 

@@ -119,3 +119,14 @@ fn a_pause_lasts_through_a_restart_and_leaves_the_owner_their_undo() {
     Browser::sign_in(&server).undo_task(text(&written["task_id"]));
     assert!(!server.files.exists("a.txt"));
 }
+
+#[test]
+fn the_english_of_an_error_is_folded_away_on_a_korean_page() {
+    let server = Server::start();
+    let browser = Browser::sign_in(&server);
+    fs::write(server.files.config(), "{\"roots\": [").unwrap();
+    let page = browser.post("/settings/commands", json!({"on": "false"}), &[("accept-language", "ko")]).body;
+    let (_, from_message) = page.split_once("<p role=\"alert\">저장하지 못했습니다").unwrap();
+    let (message, folded) = from_message.split_once("<details").unwrap();
+    assert_eq!([message, folded].map(|part| part.contains("config.json")), [false, true]);
+}

@@ -163,7 +163,7 @@ async fn answer(
             Ok(client) => described_client = Some(client),
             Err(error) => {
                 server.refusals.note(StatusCode::BAD_REQUEST, &format!("OAuth: {error}"));
-                return cannot_go_on(&reader, Phrase::new("consent-bad-document").with("detail", error));
+                return cannot_go_on(&reader, Phrase::new("consent-bad-document"), Some(error.to_string()));
             }
         }
     }
@@ -187,16 +187,15 @@ async fn answer(
 /// Answers a request that cannot be sent back to its client.
 fn refuse(server: &Server, reader: &Reader, error: OAuthError) -> Response {
     note(server, &error);
-    let message = match error {
-        OAuthError::InvalidClient => Phrase::new("consent-unknown-client"),
-        other => Phrase::new("consent-bad-request").with("detail", other),
-    };
-    cannot_go_on(reader, message)
+    match error {
+        OAuthError::InvalidClient => cannot_go_on(reader, Phrase::new("consent-unknown-client"), None),
+        other => cannot_go_on(reader, Phrase::new("consent-bad-request"), Some(other.to_string())),
+    }
 }
 
-fn cannot_go_on(reader: &Reader, message: Phrase) -> Response {
+fn cannot_go_on(reader: &Reader, message: Phrase, cause: Option<String>) -> Response {
     let title = Phrase::new("consent-cannot-go-on");
-    reader.render(StatusCode::BAD_REQUEST, &Notice { frame: reader, title, message, links_to_console: false })
+    reader.render(StatusCode::BAD_REQUEST, &Notice { frame: reader, title, message, cause, links_to_console: false })
 }
 
 impl EarlierConnection {

@@ -162,6 +162,22 @@ fn a_guarded_command_waits_until_the_owner_accepts_what_is_not_covered() {
 }
 
 #[test]
+fn a_command_that_turns_out_to_need_approval_is_no_failure_in_the_console() {
+    require!(!can_clone(), "a volume without clones");
+    let server = Server::with(json!({"snapshotMaxBytes": 4 * MIB}));
+    let (chat, _) = server.connect("guarded");
+    let task_id = chat.start_task();
+    let call = json!({"command": "echo x>ran", "unconfined": true, "task_id": task_id});
+    let refused = crate::approvals::while_it_waits(&server.files, &chat, "run_command", call, |request| {
+        server.files.write("photo.jpg", noise(5 * MIB));
+        answer(&server.files, &["allow", text(&request["id"])]);
+    });
+    assert_eq!((&refused["error"]["code"], server.files.exists("ran")), (&json!("approval_pending"), false));
+    let page = Browser::sign_in(&server).page(&format!("/tasks/{}", text(&task_id)));
+    assert_eq!(["Needed your approval", "Failed"].map(|badge| page.contains(badge)), [true, false]);
+}
+
+#[test]
 fn more_room_ends_the_wait_of_a_guarded_command() {
     require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();

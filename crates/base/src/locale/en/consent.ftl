@@ -72,8 +72,8 @@ consent-was-denied = You denied this request of “{"\u2068"}{ $name }{"\u2069"}
 consent-resend = Go back to the chat
 consent-cannot-go-on = This sign-in cannot go on
 consent-unknown-client = onputer does not know this app, perhaps because it was restarted. Remove the connector from your chat, and add it again.
-consent-bad-request = The app sent a faulty request ({ $detail }). Start again from your chat.
-consent-bad-document = onputer cannot use the description that this app publishes ({ $detail }). Try again. If it still fails, add the connector again, and choose automatic or dynamic registration (DCR).
+consent-bad-request = The app sent a faulty request. Start again from your chat.
+consent-bad-document = onputer cannot use the description that this app publishes. Try again. If it still fails, add the connector again, and choose automatic or dynamic registration (DCR).
 
 ## Why a connection is dead.
 

@@ -45,8 +45,8 @@ to-activity = Go to Activity
 task-damaged = The record of task { $task } is damaged or cannot be read. Run `onputer history verify` to see what is wrong.
 not-in-history = This is not in the history. The address may be mistyped, or the task may have been deleted after `historyRetentionDays`.
 artifact-damaged = This part of the history is missing, or has been changed since it was recorded. `onputer history verify` shows what else is affected.
-history-unreadable = The history cannot be read ({ $detail }). Check the disk and the history folder, then run `onputer doctor`.
-state-unusable = A file of onputer’s cannot be used: { $detail }
+history-unreadable = The history cannot be read. Check the disk and the history folder, then run `onputer doctor`.
+state-unusable = A file of onputer’s cannot be used. The details say which.
 bad-time = That is not a date or a time that can be read. Go back, and choose one from the calendar.
 
 ## Activity.

@@ -2,7 +2,8 @@
 
 tab-settings = Settings
 settings-saved = Saved.
-settings-not-saved = Nothing was saved. { $detail }
+settings-not-saved = Nothing was saved. The config file may be broken or locked; `onputer doctor` checks it.
+autostart-not-saved = Starting at login could not be changed.
 settings-added = Added: { $name }
 settings-removed = Removed from the list: { $name }
 settings-remove = Remove
@@ -41,7 +42,7 @@ settings-add-readable = Add a folder to read…
 settings-add-writable = Add a folder to change…
 settings-host = Host
 settings-add-host = Add a host
-settings-bad-host = “{ $name }” is no host. Give a name such as pypi.org, *.example.com or example.com:8443.
+settings-bad-host = “{ $name }” is no host. Give a name such as pypi.org or example.com:8443, with no wildcard.
 
 ## Starting at login, and stopping.
 
@@ -61,7 +62,7 @@ pause-banner = All chats are paused. They can do nothing until you resume.
 pause-resume = Resume
 pause-done = The commands that were running are stopped.
 pause-ended = Chats can work again. Stopped commands do not start again by themselves.
-pause-not-saved = That holds now, but could not be saved for the next start. { $detail }
+pause-not-saved = That holds now, but could not be saved for the next start.
 
 ## Choosing a folder.
 

@@ -69,8 +69,8 @@ consent-was-denied = “{"\u2068"}{ $name }{"\u2069"}”의 이번 요청을 거
 consent-resend = 채팅으로 돌아가기
 consent-cannot-go-on = 로그인을 계속할 수 없습니다
 consent-unknown-client = onputer가 모르는 앱입니다. 그사이 onputer를 다시 시작했을 수 있습니다. 채팅에서 커넥터를 지우고 다시 추가하세요.
-consent-bad-request = 앱이 보낸 요청이 올바르지 않습니다({ $detail }). 채팅에서 다시 시작하세요.
-consent-bad-document = 이 앱이 공개한 정보를 확인하지 못했습니다({ $detail }). 다시 시도해 보세요. 그래도 안 되면 커넥터를 다시 추가하면서 자동 등록 또는 동적 클라이언트 등록(DCR)을 고르세요.
+consent-bad-request = 앱이 보낸 요청이 올바르지 않습니다. 채팅에서 다시 시작하세요.
+consent-bad-document = 이 앱이 공개한 정보를 확인하지 못했습니다. 다시 시도해 보세요. 그래도 안 되면 커넥터를 다시 추가하면서 자동 등록 또는 동적 클라이언트 등록(DCR)을 고르세요.
 
 ## Why a connection is dead.
 

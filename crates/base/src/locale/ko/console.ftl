@@ -45,8 +45,8 @@ to-activity = 활동으로 가기
 task-damaged = 작업 { $task }의 기록이 손상되었거나 읽을 수 없습니다. `onputer history verify`를 실행해 원인을 확인하세요.
 not-in-history = 기록에 없는 항목입니다. 주소가 틀렸거나, 보관 기간(`historyRetentionDays`)이 지나 지워졌을 수 있습니다.
 artifact-damaged = 기록의 이 부분이 없어졌거나 기록한 뒤에 바뀌었습니다. `onputer history verify`로 다른 곳도 확인해 보세요.
-history-unreadable = 기록을 읽을 수 없습니다({ $detail }). 디스크와 기록 폴더를 확인한 뒤 `onputer doctor`를 실행해 보세요.
-state-unusable = onputer의 파일을 사용할 수 없습니다: { $detail }
+history-unreadable = 기록을 읽을 수 없습니다. 디스크와 기록 폴더를 확인한 뒤 `onputer doctor`를 실행해 보세요.
+state-unusable = onputer의 파일을 사용할 수 없습니다. 어느 파일인지는 아래 ‘자세히’에 나옵니다.
 bad-time = 날짜나 시각을 읽을 수 없습니다. 돌아가서 달력에서 골라 주세요.
 
 ## Activity.

@@ -2,7 +2,8 @@
 
 tab-settings = 설정
 settings-saved = 저장했습니다.
-settings-not-saved = 저장하지 못했습니다. { $detail }
+settings-not-saved = 저장하지 못했습니다. 설정 파일이 손상되었거나 잠겨 있을 수 있습니다. `onputer doctor`로 확인하세요.
+autostart-not-saved = 로그인할 때 시작하는 설정을 바꾸지 못했습니다.
 settings-added = 추가했습니다: { $name }
 settings-removed = 목록에서 뺐습니다: { $name }
 settings-remove = 빼기
@@ -41,7 +42,7 @@ settings-add-readable = 읽을 폴더 추가…
 settings-add-writable = 변경할 폴더 추가…
 settings-host = 호스트
 settings-add-host = 호스트 추가
-settings-bad-host = “{ $name }”: 호스트 이름이 아닙니다. pypi.org, *.example.com, example.com:8443처럼 입력하세요.
+settings-bad-host = “{ $name }”: 호스트 이름이 아닙니다. * 없이 pypi.org, example.com:8443처럼 입력하세요.
 
 ## Starting at login, and stopping.
 
@@ -61,7 +62,7 @@ pause-banner = 모든 채팅을 일시 중지했습니다. 다시 시작할 때�
 pause-resume = 다시 시작
 pause-done = 실행 중이던 명령을 멈췄습니다.
 pause-ended = 채팅이 다시 일할 수 있습니다. 멈춘 명령은 저절로 다시 실행되지 않습니다.
-pause-not-saved = 지금은 적용되었지만, 다음 실행을 위해 저장하지는 못했습니다. { $detail }
+pause-not-saved = 지금은 적용되었지만, 다음 실행을 위해 저장하지는 못했습니다.
 
 ## Choosing a folder.
 
