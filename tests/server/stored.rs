@@ -322,3 +322,30 @@ fn the_first_stored_clock_keeps_its_meaning() {
     server.restart();
     assert_eq!(tasks.map(|(_, call)| server.files.history().join(text(&call["task_id"])).exists()), [false, true]);
 }
+
+#[test]
+fn the_sign_ins_and_the_revoked_clients_of_0_5_keep_their_meaning() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let files = Sandbox::empty();
+    restore("connections-0.5/state", files.config().parent().unwrap());
+    let _root = FixtureRoot::with("workspaces-1/workspace");
+    let (server, known) = (Server::on(&files), known("connections-0.5"));
+    // One burst of refreshes gave both.
+    for token in known["refresh_tokens"].as_array().unwrap() {
+        let refresh = json!({"grant_type": "refresh_token", "client_id": known["client_id"], "refresh_token": token});
+        let tokens = server.send("POST", "/oauth/token", &[crate::oauth::FORM], &crate::oauth::encode(refresh)).json();
+        assert_has(&crate::oauth::client_of(&server, &tokens).text("server_status", json!({})), &["access write"]);
+    }
+    let way_back = format!("onputer connections restore {}", text(&known["revoked_id"]));
+    assert_has(&files.run(&["stdio", "--name", "책상", "--access", "full"]).stderr, &[&way_back]);
+}
+
+#[test]
+fn the_last_run_of_0_5_tells_the_command_line_its_tunnels_address() {
+    let files = Sandbox::empty();
+    restore("connections-0.5/state", files.config().parent().unwrap());
+    let is_stranded = || files.run(&["connections", "list"]).stdout.contains("https://tunnel.example");
+    assert!(!is_stranded());
+    restore("last-run-0.5", files.config().parent().unwrap());
+    assert!(is_stranded());
+}
