@@ -13,6 +13,7 @@ use crate::{Format, Refusal, SheetView, TableQuery};
 pub const READER_FLAG: &str = "--read-document";
 /// The name of a PDF's page that has little or no text, and has to be looked at.
 pub const PICTURE_PAGE: &str = "picture";
+pub const UNREAD_PICTURES: &str = "It has pictures, which are not read.";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Job {
@@ -55,6 +56,8 @@ pub struct DocumentFacts {
     pub parts: Parts,
     /// Sentences that say what the text lacks.
     pub gaps: Vec<String>,
+    /// Whether there are pictures beside the text. That is no gap, or a search would name each file with a logo.
+    pub has_pictures: bool,
     /// Whether the reader stopped for lack of time. Another try, when the computer is less busy, may get further.
     pub ran_out_of_time: bool,
     /// Whether the file is a ZIP with names that did not decode.
@@ -80,6 +83,11 @@ pub struct PageFacts {
 }
 
 impl DocumentFacts {
+    /// Sentences that say what the text lacks, for whoever reads it.
+    pub fn warnings(&self) -> Vec<String> {
+        self.gaps.iter().cloned().chain(self.has_pictures.then(|| UNREAD_PICTURES.to_owned())).collect()
+    }
+
     /// The number of the page that starts at a line, if that page has to be looked at.
     pub fn picture_page_at(&self, line: usize) -> Option<usize> {
         let part = self.parts.part_at(line).filter(|part| part.line == line)?;

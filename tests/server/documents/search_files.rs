@@ -85,3 +85,17 @@ fn when_time_runs_out_the_rest_is_named_and_what_was_read_is_kept() {
     assert_eq!(column(&found["matches"], "path"), json!(["a.pdf", "b.pdf", "b2.pdf", "c.hwp", "d.txt"]));
     assert_has(text(&server.call("read_file", json!({"path": "a.pdf"}))["warnings"][0]), &["25 seconds, in page"]);
 }
+
+#[test]
+fn pictures_beside_the_text_are_mentioned_by_a_read_but_not_by_a_search() {
+    let server = Server::start();
+    for file in [
+        docx_with(&word_paragraph("매출"), &[("image", "")]),
+        pptx_with(&[("매출", None)], "", &[("image", "")]),
+        hwpx(&hangul_paragraph("<hp:t>매출</hp:t><hp:pic/>")),
+    ] {
+        server.files.write("a", file);
+        assert_has(&server.text("read_file", json!({"path": "a"})), &["매출", "It has pictures, which are not read."]);
+        assert!(!server.text("search_files", json!({"query": "매출"})).contains('!'));
+    }
+}

@@ -20,8 +20,8 @@ pub fn write(document: Document, writer: &mut Writer) {
     for gap in document.gaps {
         writer.gap(gap);
     }
-    if document.has_pictures && writer.is_empty() {
-        writer.gap("It has pictures, which are not read.".to_owned());
+    if document.has_pictures {
+        writer.note_pictures();
     }
 }
 

@@ -48,6 +48,7 @@ impl Reader {
     }
 
     fn slide(&mut self, part: &Part<'_>, root: Node<'_, '_>) {
+        self.document.has_pictures |= part.related("image").next().is_some();
         let mut blocks = shapes(part, root, Placeholders::Given);
         for list in part.related("comments") {
             blocks.extend(part.source.read_or_warn(list, |part, root| self.comments(part, root)));

@@ -11,6 +11,7 @@ use super::symbols;
 use super::traced_text::{Origin, TracedText, is_line_break};
 use super::workbook::address::column_name;
 use crate::limits::{MAX_TEXT_BYTES, WORK_TIME};
+use crate::protocol::UNREAD_PICTURES;
 use crate::{DocumentFacts, Format};
 
 /// A wider gap in a row is marked instead of being filled.
@@ -32,6 +33,7 @@ impl Writer {
             parts: Parts::default(),
             gaps: Vec::new(),
             ran_out_of_time: false,
+            has_pictures: false,
             needs_encoding: false,
         };
         Self { facts, text: String::new(), lines: 0, deadline: Instant::now() + WORK_TIME, is_cut: false }
@@ -78,6 +80,15 @@ impl Writer {
     /// Adds a sentence that says what the text lacks.
     pub fn gap(&mut self, sentence: String) {
         self.facts.gaps.push(sentence);
+    }
+
+    /// It must be called after the text has been written.
+    pub fn note_pictures(&mut self) {
+        if self.is_empty() {
+            self.gap(UNREAD_PICTURES.to_owned());
+        } else {
+            self.facts.has_pictures = true;
+        }
     }
 
     pub fn ask_for_encoding(&mut self) {

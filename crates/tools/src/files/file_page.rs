@@ -126,7 +126,7 @@ impl FilePage {
             location: entered.map(ToString::to_string),
             row: parts.row_at(first_line),
             sheets,
-            warnings: facts.gaps.clone(),
+            warnings: facts.warnings(),
         };
         Self { sha256: *sha256, document: Some(Box::new(document)), ..Self::of_text(path, page) }
     }

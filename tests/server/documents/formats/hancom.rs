@@ -72,12 +72,13 @@ fn a_paragraph_goes_on_after_whatever_stands_in_it() {
         format!("<hp:container>{text_box}{text_box}</hp:container>"),
         format!(r#"<hp:ctrl><hp:fieldBegin type="MEMO">{author}{inner}</hp:fieldBegin><hp:fieldEnd/></hp:ctrl>"#),
         format!("<hp:ctrl><hp:hiddenComment>{inner}</hp:hiddenComment></hp:ctrl>"),
-        format!("<hp:pic><hp:caption>{inner}</hp:caption></hp:pic>"),
     ];
     check(
         &objects.map(|object| object + "<hp:t>뒤</hp:t>").concat(),
-        "[text box: 안]뒤[text box: 안][text box: 안]뒤[memo by 김: 안]뒤[hidden comment: 안]뒤\n[caption: 안]\n뒤\n",
+        "[text box: 안]뒤[text box: 안][text box: 안]뒤[memo by 김: 안]뒤[hidden comment: 안]뒤\n",
     );
+    let picture = format!("<hp:t>앞</hp:t><hp:pic><hp:caption>{inner}</hp:caption></hp:pic><hp:t>뒤</hp:t>");
+    assert_eq!(text_of(&Server::start(), "a", &hwpx(&hangul_paragraph(&picture)), "hwpx"), "앞\n[caption: 안]\n뒤\n");
 }
 
 #[test]

@@ -38,6 +38,7 @@ pub fn answer(versions: [&[u8]; 2], max_changes: usize) -> Answer<DocumentFacts>
         parts: Parts::default(),
         gaps: Vec::new(),
         ran_out_of_time: false,
+        has_pictures: false,
         needs_encoding: false,
     };
     Ok((facts, serde_json::to_vec(&changes).map_err(|cause| Refusal::damaged(formats[1], cause))?))
