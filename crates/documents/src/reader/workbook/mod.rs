@@ -6,6 +6,7 @@ pub mod cell_format;
 pub mod formula;
 pub mod formula_token;
 mod ods;
+mod parts;
 pub mod rich_text;
 mod sheet;
 pub mod typed_text;

@@ -11,6 +11,7 @@ use super::binary::{
     FormulaTexts, address_of, error_value, number_at, short_number_at, u8_at, u16_at, u32_at, utf16_units,
 };
 use super::cell_format::{StyleRecord, StyleRecords, Styles};
+use super::parts::WorkbookParts;
 use super::{Cell, Comment, Sheet, SheetBuilder, SheetName, SheetSource, Value, Workbook, xlsx_annotations};
 use crate::reader::package::Package;
 
@@ -106,20 +107,18 @@ fn area_at(record: &[u8], offset: usize) -> Area {
 }
 
 pub fn open(bytes: &[u8]) -> io::Result<Workbook<'_>> {
-    let package = Package::open(bytes)?;
-    let main = package.main_part()?;
-    let related = package.relationships(&main)?;
+    let parts = WorkbookParts::open(bytes)?;
     let mut names = Vec::new();
     let mut sheets = Vec::new();
     let mut styles = StyleRecords::default();
-    walk(&package, &main, |kind, record| {
+    walk(&parts.package, &parts.main, |kind, record| {
         match kind {
             SETTINGS if u32_at(record, 0) & COUNTS_FROM_1904 != 0 => styles.date_system = DateSystem::Date1904,
             SHEET => {
                 let (id, name_offset) = string_at(record, 8);
                 let (name, _) = string_at(record, name_offset);
-                match related.iter().find(|part| part.id == id) {
-                    Some(part) => sheets.push((name.clone(), part.target.clone())),
+                match parts.of_sheet(&id) {
+                    Some(part) => sheets.push((name.clone(), part)),
                     // A module of Excel 5's Basic is listed as a sheet, and has no part.
                     None if id.is_empty() => return Ok(()),
                     None => return Err(io::Error::other("a sheet is missing")),
@@ -130,18 +129,17 @@ pub fn open(bytes: &[u8]) -> io::Result<Workbook<'_>> {
         }
         Ok(())
     })?;
-    let mut strings = Vec::new();
-    for part in related.iter().filter(|part| package.has(&part.target)) {
-        match part.kind.as_str() {
-            "styles" => read_styles(&package, &part.target, &mut styles)?,
-            "sharedStrings" => strings = read_strings(&package, &part.target)?,
-            _ => {}
-        }
+    let strings = match parts.shared_strings() {
+        Some(part) => read_strings(&parts.package, part)?,
+        None => Vec::new(),
+    };
+    if let Some(part) = parts.styles() {
+        read_styles(&parts.package, part, &mut styles)?;
     }
     let library = calamine::Xlsb::new(Cursor::new(bytes)).ok();
     Ok(Workbook {
         sheets: names,
-        source: Box::new(Xlsb { package, sheets, strings, styles: Styles::of(&styles), library }),
+        source: Box::new(Xlsb { package: parts.package, sheets, strings, styles: Styles::of(&styles), library }),
     })
 }
 

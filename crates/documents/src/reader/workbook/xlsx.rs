@@ -7,6 +7,7 @@ use ssfmt::DateSystem;
 
 use super::address::Area;
 use super::cell_format::{CellFormat, NumberKind, StyleRecord, StyleRecords, Styles};
+use super::parts::WorkbookParts;
 use super::rich_text::{Marks, RichText, unescaped};
 use super::xlsx_cell::CellReader;
 use super::xml_stream::{Piece, walk};
@@ -32,21 +33,18 @@ pub fn open(bytes: &[u8]) -> io::Result<Workbook<'_>> {
 
 impl<'a> Xlsx<'a> {
     pub fn open(bytes: &'a [u8], marks: Marks) -> io::Result<(Vec<SheetName>, Self)> {
-        let package = Package::open(bytes)?;
-        let main = package.main_part()?;
-        let related = package.relationships(&main)?;
+        let parts = WorkbookParts::open(bytes)?;
         let mut sheets = Vec::new();
         let mut sheet_parts = Vec::new();
         let mut records = StyleRecords::default();
         let mut has_placeholder_zeros = false;
-        walk_part(&package, &main, |piece| {
+        walk_part(&parts.package, &parts.main, |piece| {
             match piece {
                 Piece::Start("sheet", sheet) => {
                     let name = unescaped(&sheet.text("name").unwrap_or_default());
                     let is_hidden = sheet.text("state").is_some_and(|state| state != "visible");
                     sheets.push(SheetName { name, is_hidden });
-                    let id = sheet.text("id").unwrap_or_default();
-                    sheet_parts.push(related.iter().find(|part| part.id == id).map(|part| part.target.clone()));
+                    sheet_parts.push(parts.of_sheet(&sheet.text("id").unwrap_or_default()));
                 }
                 Piece::Start("workbookPr", settings) if settings.is_true("date1904") => {
                     records.date_system = DateSystem::Date1904;
@@ -59,16 +57,15 @@ impl<'a> Xlsx<'a> {
             }
             Ok(())
         })?;
-        let mut strings = Vec::new();
-        for part in related.iter().filter(|part| package.has(&part.target)) {
-            match part.kind.as_str() {
-                "sharedStrings" => strings = read_strings(&package, &part.target, marks)?,
-                "styles" => read_styles(&package, &part.target, &mut records)?,
-                _ => {}
-            }
+        let strings = match parts.shared_strings() {
+            Some(part) => read_strings(&parts.package, part, marks)?,
+            None => Vec::new(),
+        };
+        if let Some(part) = parts.styles() {
+            read_styles(&parts.package, part, &mut records)?;
         }
         let (styles, date_system) = (Styles::of(&records), records.date_system);
-        Ok((sheets, Self { package, sheet_parts, strings, date_system, has_placeholder_zeros, styles }))
+        Ok((sheets, Self { package: parts.package, sheet_parts, strings, date_system, has_placeholder_zeros, styles }))
     }
 }
 
