@@ -215,6 +215,23 @@ fn an_ods_has_what_it_shows_its_formulas_and_its_comments() {
 }
 
 #[test]
+fn each_sheet_of_an_ods_has_its_own_cells() {
+    let more = r#"</table:table><table:table table:name="빈"/> <table:table table:name="끝"><table:table-row>
+        <table:table-cell><text:p>나</text:p></table:table-cell></table:table-row></table:table>"#;
+    let first = ods("<manifest/>", "<table:table-cell><text:p>가</text:p></table:table-cell>");
+    let expected = [
+        "--- sheet 1 (표) ---",
+        "columns | A |",
+        "row 1 | 가 |",
+        "--- sheet 2 (빈) ---",
+        "--- sheet 3 (끝) ---",
+        "columns | A |",
+        "row 1 | 나 |",
+    ];
+    assert_eq!(read(&serving(with_replaced(&first, "</table:table>", more)), json!({})), expected);
+}
+
+#[test]
 fn an_xls_with_a_cell_in_each_corner_is_read() {
     let hundredths = ((1234_u32 << 2) | 3).to_le_bytes();
     let corners = [[0, 0, 0, 0], [0xFF, 0xFF, 0xFF, 0]]

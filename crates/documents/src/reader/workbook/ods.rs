@@ -1,7 +1,10 @@
 //! The cells of an ODS. The file stores what each cell shows, so no format has to be applied.
 
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Read};
+use std::mem;
+use std::ops::Range;
 use std::rc::Rc;
-use std::{io, mem};
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
@@ -9,74 +12,77 @@ use jiff::civil::DateTime;
 use super::address::{Address, Area, MAX_COLUMN};
 use super::cell_format::{CellFormat, NumberKind, days_in, days_of};
 use super::formula::Formula;
-use super::xlsx::walk_part;
-use super::xml_stream::{Attributes, Piece};
+use super::xml_stream::{Attributes, Piece, walk, walk_with_ranges};
 use super::{Cell, Comment, SheetBuilder, SheetName, SheetSource, Value, Workbook};
 use crate::reader::package::Package;
 
 const CONTENT: &str = "content.xml";
 const MAX_SPACES: usize = 100;
+const FASTEST_COMPRESSION: i32 = 1;
 
-struct Ods<'a> {
-    package: Package<'a>,
+/// All the sheets are in one part, which may be too large to hold, and can be unpacked only from its start. So each
+/// sheet's XML is packed again on its own.
+struct Ods {
+    packed_sheets: Vec<Vec<u8>>,
 }
 
 pub fn open(bytes: &[u8]) -> io::Result<Workbook<'_>> {
     let package = Package::open(bytes)?;
-    let mut sheets = Vec::new();
-    let mut hiding_styles = Vec::new();
+    let (sheets, ranges) = package.stream(CONTENT, list_sheets)?;
+    let packed_sheets = package.stream(CONTENT, |content| pack_each(content, &ranges))?;
+    Ok(Workbook { sheets, source: Box::new(Ods { packed_sheets }) })
+}
+
+/// The sheets, and where the XML of each one is.
+fn list_sheets(content: &mut dyn BufRead) -> io::Result<(Vec<SheetName>, Vec<Range<usize>>)> {
+    let (mut sheets, mut ranges) = (Vec::new(), Vec::new());
+    let mut hiding_styles = HashSet::new();
     let mut style = String::new();
-    let mut tables = TableCounter::default();
-    walk_part(&package, CONTENT, |piece| {
-        tables.feed(&piece);
+    // A drawing on a sheet may hold a table too.
+    let mut open_tables = Vec::new();
+    walk_with_ranges(content, |piece, range| {
         match piece {
             Piece::Start("style", attributes) => style = attributes.text("name").unwrap_or_default().into_owned(),
             Piece::Start("table-properties", table) if table.text("display").as_deref() == Some("false") => {
-                hiding_styles.push(style.clone());
+                hiding_styles.insert(style.clone());
             }
-            Piece::Start("table", table) if tables.present_sheet() == Some(sheets.len()) => sheets.push(SheetName {
-                name: table.text("name").unwrap_or_default().into_owned(),
-                is_hidden: hiding_styles.contains(&table.text("style-name").unwrap_or_default().into_owned()),
-            }),
+            Piece::Start("table", table) => {
+                if open_tables.is_empty() {
+                    let is_hidden = hiding_styles.contains(table.text("style-name").unwrap_or_default().as_ref());
+                    sheets.push(SheetName { name: table.text("name").unwrap_or_default().into_owned(), is_hidden });
+                }
+                open_tables.push(range.start);
+            }
+            Piece::End("table") => {
+                if let Some(start) = open_tables.pop()
+                    && open_tables.is_empty()
+                {
+                    ranges.push(start..range.end);
+                }
+            }
             _ => {}
         }
         Ok(())
     })?;
-    Ok(Workbook { sheets, source: Box::new(Ods { package }) })
+    Ok((sheets, ranges))
 }
 
-/// Knows which sheet a walk is in. All of them are in one part, and a drawing on one may hold a table too.
-#[derive(Default)]
-struct TableCounter {
-    sheets_begun: usize,
-    depth: usize,
-}
-
-impl TableCounter {
-    fn feed(&mut self, piece: &Piece<'_>) {
-        match piece {
-            Piece::Start("table", _) => {
-                self.sheets_begun += usize::from(self.depth == 0);
-                self.depth += 1;
-            }
-            Piece::End("table") => self.depth = self.depth.saturating_sub(1),
-            _ => {}
-        }
+fn pack_each(content: &mut dyn BufRead, ranges: &[Range<usize>]) -> io::Result<Vec<Vec<u8>>> {
+    let mut packed = Vec::new();
+    let mut position = 0;
+    for range in ranges {
+        io::copy(&mut Read::take(&mut *content, (range.start - position) as u64), &mut io::sink())?;
+        packed.push(zstd::encode_all(Read::take(&mut *content, range.len() as u64), FASTEST_COMPRESSION)?);
+        position = range.end;
     }
-
-    fn present_sheet(&self) -> Option<usize> {
-        if self.depth == 0 { None } else { Some(self.sheets_begun - 1) }
-    }
+    Ok(packed)
 }
 
-impl SheetSource for Ods<'_> {
+impl SheetSource for Ods {
     fn read(&mut self, index: usize, builder: &mut SheetBuilder) -> io::Result<()> {
-        let mut tables = TableCounter::default();
+        let mut xml = BufReader::new(zstd::Decoder::with_buffer(self.packed_sheets[index].as_slice())?);
         let mut reader = SheetReader { next: Address { row: 1, column: 1 }, ..SheetReader::default() };
-        walk_part(&self.package, CONTENT, |piece| {
-            tables.feed(&piece);
-            if tables.present_sheet() == Some(index) { reader.feed(piece, builder) } else { Ok(()) }
-        })
+        walk(&mut xml, |piece| reader.feed(piece, builder))
     }
 }
 
