@@ -209,9 +209,7 @@ fn remove_from_part<'a>(editor: &mut Editor<'a, '_>, units: &[usize], gone: &mut
             continue;
         }
         // Whether a paragraph can go depends on its neighbours.
-        for neighbour in
-            [blocks(node.prev_siblings()).next(), blocks(node.next_siblings()).next()].into_iter().flatten()
-        {
+        for neighbour in block_before(node).into_iter().chain(block_after(node)) {
             editor.claim(neighbour);
         }
         editor.remove(if name(node) == "tbl" { markup.table_holder(node) } else { node });
@@ -270,15 +268,24 @@ fn outermost<'a>(
 }
 
 /// The paragraphs and tables among a node's siblings on one side.
-fn blocks<'a>(siblings: impl Iterator<Item = Node<'a>>) -> impl Iterator<Item = Node<'a>> {
-    siblings.skip(1).filter(|node| matches!(name(*node), "p" | "tbl" | "sdt"))
+fn is_block(node: &Node<'_>) -> bool {
+    matches!(name(*node), "p" | "tbl" | "sdt")
+}
+
+fn block_before(node: Node<'_>) -> Option<Node<'_>> {
+    node.prev_siblings().skip(1).find(is_block)
+}
+
+fn block_after(node: Node<'_>) -> Option<Node<'_>> {
+    node.next_siblings().skip(1).find(is_block)
 }
 
 /// Blank paragraphs have no lines, and would pile up where the text between them was.
 fn add_blanks_between<'a>(removed: &mut Vec<Node<'a>>, is_blank: impl Fn(Node<'a>) -> bool) {
     let mut blanks = Vec::new();
     for pair in removed.windows(2).filter(|pair| pair[0].parent() == pair[1].parent()) {
-        let between = blocks(pair[0].next_siblings()).take_while(|node| node.range().start < pair[1].range().start);
+        let following = pair[0].next_siblings().skip(1).filter(is_block);
+        let between = following.take_while(|node| node.range().start < pair[1].range().start);
         let between = Vec::from_iter(between);
         if between.iter().all(|node| is_blank(*node)) {
             blanks.extend(between);
@@ -303,9 +310,9 @@ fn cut_ties<'a>(removed: &[Node<'a>], ties: &[Vec<Node<'a>>]) -> Vec<Node<'a>> {
 /// The removed paragraphs without which a body or a cell would be empty or end in a table, or two tables would join.
 fn last_paragraphs<'a>(removed: &[Node<'a>]) -> Vec<Node<'a>> {
     let mut needed = Vec::new();
-    for group in removed.chunk_by(|a, b| blocks(a.next_siblings()).next() == Some(*b)) {
-        let before = blocks(group[0].prev_siblings()).next().map(name);
-        let after = blocks(group[group.len() - 1].next_siblings()).next().map(name);
+    for group in removed.chunk_by(|a, b| block_after(*a) == Some(*b)) {
+        let before = block_before(group[0]).map(name);
+        let after = block_after(group[group.len() - 1]).map(name);
         if matches!((before, after), (None, None) | (Some("tbl"), None | Some("tbl"))) {
             needed.extend(group.iter().rfind(|node| name(**node) == "p"));
         }
