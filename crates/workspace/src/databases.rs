@@ -43,8 +43,10 @@ pub fn open_databases<'a>(workspace: &Workspace, paths: impl Iterator<Item = &'a
 
 fn holds_sqlite(workspace: &Workspace, path: &str) -> bool {
     let Ok(path) = workspace.stored_path(path) else { return false };
+    if workspace.is_placeholder(&path) {
+        return false;
+    }
+    let Ok(Some((mut file, _))) = workspace.open_file_if_present(&path, u64::MAX) else { return false };
     let mut start = [0; SQLITE_SIGNATURE.len()];
-    !workspace.is_placeholder(&path)
-        && workspace.open_file(&path, u64::MAX).is_ok_and(|(mut file, _)| file.read_exact(&mut start).is_ok())
-        && is_sqlite(&start)
+    file.read_exact(&mut start).is_ok() && is_sqlite(&start)
 }

@@ -134,16 +134,25 @@ impl Workspace {
 
     /// Opens a regular file of at most `max_bytes`.
     pub fn open_file(&self, path: &WorkspacePath, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+        self.open_file_if_present(path, max_bytes)?.ok_or_else(|| self.not_found(path))
+    }
+
+    /// For a caller that tries many paths which may be missing: the error for each would take a listing of its folder.
+    pub fn open_file_if_present(
+        &self,
+        path: &WorkspacePath,
+        max_bytes: u64,
+    ) -> Result<Option<(File, Metadata)>, FileError> {
         let (parent, name) = split(path.as_str());
         if name.is_empty() {
             return Err(FileError::not_a_file(path.as_str(), EntryKind::Directory));
         }
         let found = self.open_folder(parent).and_then(|folder| Ok((folder.symlink_metadata(name)?, folder)));
         let Some((metadata, folder)) = if_present(found).map_err(FileError::io(path.as_str()))? else {
-            return Err(self.not_found(path));
+            return Ok(None);
         };
         match metadata.file_type().into() {
-            EntryKind::File => open_in(&folder, name, path.as_str(), max_bytes),
+            EntryKind::File => open_in(&folder, name, path.as_str(), max_bytes).map(Some),
             kind => Err(FileError::not_a_file(path.as_str(), kind)),
         }
     }
@@ -380,7 +389,7 @@ impl Workspace {
     /// if that cannot be read.
     pub fn attributes(&self, path: &WorkspacePath, node: &Node) -> Option<Arc<Attributes>> {
         let file = match node {
-            Node::File { .. } => self.open_file(path, u64::MAX).ok()?.0,
+            Node::File { .. } => self.open_file_if_present(path, u64::MAX).ok()??.0,
             Node::Folder { .. } => self.open_folder(path.as_str()).and_then(|folder| folder.open_itself(false)).ok()?,
             Node::Link { .. } => return None,
         };

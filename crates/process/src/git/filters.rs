@@ -104,7 +104,7 @@ fn compare_with_pointer(repository: &Repository<'_>, path: &str, pointer: &str) 
     if repository.workspace.is_placeholder(&path) {
         return Some(FilteredFileState::NotCompared);
     }
-    let Ok((_, metadata)) = repository.workspace.open_file(&path, u64::MAX) else {
+    let Ok(Some((_, metadata))) = repository.workspace.open_file_if_present(&path, u64::MAX) else {
         return Some(FilteredFileState::NotCompared);
     };
     // Until its content has been fetched, the file is the pointer itself.
