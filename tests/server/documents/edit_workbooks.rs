@@ -413,6 +413,8 @@ fn a_formula_that_excel_would_not_take_is_refused() {
     for (text, cause) in [
         ("SUM(B2", "bracket"),
         ("B2+", "parse"),
+        ("1,000*B2", "parse"),
+        ("2(B2+C2)", "parse"),
         ("SUM(B2;B3)", "semicolons"),
         ("IFERROR(ROUND(B2),0)", "ROUND does not take 1 argument"),
         ("SUMM(B2)", "SUMM"),
@@ -488,6 +490,24 @@ fn a_formula_that_reads_a_macros_result_is_left_to_excel() {
     let server = Server::start();
     let reply = edit(&server, &workbook("=환율()→1300|2|=A1*B1→2600"), &[set("B1", 3)]);
     assert_has(&warnings(&reply), &["Not calculated here", "매출!C1"]);
+}
+
+#[test]
+fn a_formula_that_the_engine_reads_only_in_part_is_left_to_excel() {
+    let reply = edit(&Server::start(), &workbook("0|2\n=B1 B1:C1+A1→2"), &[set("A1", 3)]);
+    assert_has(&warnings(&reply), &["Not calculated here", "매출!A2"]);
+}
+
+#[test]
+fn an_array_of_whole_sheets_is_left_to_excel() {
+    let reply = edit(&Server::start(), &workbook("1|2"), &[formula("A2", "SUMPRODUCT(B:XFD*B:XFD)")]);
+    assert_has(&warnings(&reply), &["Not calculated here", "매출!A2"]);
+}
+
+#[test]
+fn a_workbook_with_two_sheets_of_one_name_is_not_edited() {
+    let file = xlsx(&[("a", ""), ("A", "")]);
+    assert_has(&refusal(&Server::start(), &file, &[set("a!A1", 1)], "damaged_file"), &["one name"]);
 }
 
 #[test]

@@ -129,6 +129,10 @@ impl<'a> Book<'a> {
             has_placeholder_zeros: workbook.has_placeholder_zeros,
             has_moved_rows: false,
         };
+        // Excel calls such a file damaged, and a reference could mean either sheet.
+        if book.sheet_indexes.len() < book.sheets.len() {
+            return Err(io::Error::other("two of its sheets have one name"));
+        }
         book.read_definitions()?;
         Ok(book)
     }

@@ -77,7 +77,9 @@ fn new_parser(sheet_count: usize) -> Parser<'static> {
 
 fn parse(parser: &mut Parser<'_>, cell: Place, formula: &str) -> Node {
     let Address { row, column } = cell.address;
-    parser.parse(formula, &CellReferenceRC { sheet: sheet_name(cell.sheet), row: row as i32, column: column as i32 })
+    let context = CellReferenceRC { sheet: sheet_name(cell.sheet), row: row as i32, column: column as i32 };
+    // Outside brackets the parser stops in silence at what cannot follow, and so takes `1,000*2` for 1.
+    parser.parse(&format!("({formula})"), &context)
 }
 
 fn evaluate(sheet_count: usize, inputs: Vec<(Place, Input)>) -> Result<HashMap<Place, Outcome>, String> {
@@ -94,14 +96,18 @@ fn evaluate(sheet_count: usize, inputs: Vec<(Place, Input)>) -> Result<HashMap<P
                 let error = get_error_by_english_name(&name).unwrap_or(Error::VALUE);
                 model.workbook.worksheet_mut(sheet)?.set_cell_with_error(row, column, error, 0)?;
             }
-            Input::Formula { text, is_array: true } => {
-                model.set_user_array_formula(sheet, row, column, 1, 1, &format!("={text}"))?;
-                formulas.push(place);
-            }
-            // In an ordinary formula Excel takes one cell of such a range, and the engine takes all.
-            Input::Formula { text, .. } if shape_of(parse(&mut parser, place, &text)).uses_arrays => {}
-            Input::Formula { text, .. } => {
-                model.update_cell_with_formula(sheet, row, column, format!("={text}"))?;
+            Input::Formula { text, is_array } => {
+                let root = parse(&mut parser, place, &text);
+                if matches!(root, Node::ParseErrorKind { .. }) {
+                    continue;
+                } else if is_array {
+                    model.set_user_array_formula(sheet, row, column, 1, 1, &format!("={text}"))?;
+                } else if shape_of(root).uses_arrays {
+                    // In an ordinary formula Excel takes one cell of such a range, and the engine takes all.
+                    continue;
+                } else {
+                    model.update_cell_with_formula(sheet, row, column, format!("={text}"))?;
+                }
                 formulas.push(place);
             }
         }
@@ -145,7 +151,9 @@ pub fn inspect(sheet_count: usize, cell: Place, formula: &str) -> Result<Shape, 
     let mut pending = vec![&root];
     while let Some(node) = pending.pop() {
         match node {
-            Node::ParseErrorKind { .. } => return Err("it does not parse; check its brackets and quotes".to_owned()),
+            Node::ParseErrorKind { .. } => {
+                return Err("it does not parse; check its operators, commas and quotes".to_owned());
+            }
             Node::FunctionKind { kind, args } => {
                 calls.insert((kind.to_xlsx_string(), args.len()));
             }

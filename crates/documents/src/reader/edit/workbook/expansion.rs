@@ -27,7 +27,7 @@ pub struct Expansion {
     pub has_subtotal: bool,
     /// Whether it reads cells near those that it names, as OFFSET does.
     reads_nearby: bool,
-    has_arrays: bool,
+    pub has_arrays: bool,
     pub is_unchecked_with_arrays: bool,
     pub has_criteria: bool,
     may_match_blanks: bool,

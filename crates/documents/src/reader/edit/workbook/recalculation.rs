@@ -10,11 +10,13 @@ use super::engine::{self, Input, Outcome};
 use super::expansion::may_match_blanks;
 use super::grid::{Cell, Change, RowOrigin};
 use crate::reader::workbook::Value;
-use crate::reader::workbook::address::{Address, Area};
+use crate::reader::workbook::address::{Address, Area, MAX_ROW};
 
 /// More would not fit in a reader's memory beside the workbook.
 const MAX_INPUTS: usize = 1_500_000;
 const MAX_FORMULAS: usize = 200_000;
+/// The engine makes an array of every cell that an array formula names, even of the empty ones.
+const MAX_ARRAY_CELLS: u64 = 2 * MAX_ROW as u64;
 /// Two sums of the same numbers may differ by this share, through the order in which they are added.
 const TOLERANCE: f64 = 1e-12;
 
@@ -99,6 +101,12 @@ fn is_checked(book: &Book<'_>, node: &FormulaNode) -> bool {
         cells.area.is_one_cell() && values.any(|value| matches!(value, Value::Text(text) if may_match_blanks(text)))
     };
     if node.expansion.has_criteria && node.expansion.precedents.iter().any(holds_untrusted_criterion) {
+        return false;
+    }
+    let cell_count = |cells: &SheetArea| u64::from(cells.area.height()) * u64::from(cells.area.width());
+    if (node.is_array || node.expansion.has_arrays)
+        && node.expansion.precedents.iter().map(cell_count).sum::<u64>() > MAX_ARRAY_CELLS
+    {
         return false;
     }
     let has_other_rules = book.calculates_as_shown || book.iterates;
