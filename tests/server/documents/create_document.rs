@@ -61,6 +61,13 @@ fn a_table_is_typed_on_a_sheet_named_by_its_heading() {
 }
 
 #[test]
+fn a_workbook_takes_a_line_of_spaces_and_a_heading_that_looks_like_an_escape() {
+    let server = Server::start();
+    create(&server, "a.xlsx", "# a_x0041_b\n\n```\nc\n \nd\n```");
+    assert_has(&read(&server, "a.xlsx"), &["(a x0041 b)", "| a_x0041_b |", "| c |", "| d |"]);
+}
+
+#[test]
 fn only_a_total_that_adds_up_becomes_a_formula() {
     let server = Server::start();
     let content =

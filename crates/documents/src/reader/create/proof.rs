@@ -56,11 +56,12 @@ pub fn check_workbook(bytes: &[u8], sheets: &[Sheet]) -> Result<(), Refusal> {
         let read = workbook.read(index, Area::WHOLE_SHEET, Instant::now() + WORK_TIME);
         let found =
             read.rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.number, cell.column, &cell.value)));
-        let mut found = found.filter(|(_, _, value)| **value != Value::Empty);
+        let mut found = found.filter(|(_, _, value)| !value.is_blank());
         for (row, number) in sheet.rows.iter().zip(1..) {
             for (cell, column) in row.cells.iter().zip(1..) {
                 let value = cell.stored_value();
-                if value == Value::Empty {
+                // A reader passes over a cell that has only spaces.
+                if value.is_blank() {
                     continue;
                 }
                 let is_right = match found.next().filter(|found| (found.0, found.1) == (number, column)) {

@@ -14,6 +14,7 @@ use crate::reader::create::content::{
 use crate::reader::create::not_made;
 use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{MAX_COLUMN, MAX_ROW, column_name};
+use crate::reader::workbook::rich_text::unescaped;
 use crate::reader::workbook::typed_value::TypedValue;
 
 /// Excel counts these two in UTF-16.
@@ -133,7 +134,11 @@ fn marker_text(content: &Content, marker: Option<Marker>) -> String {
 
 /// A name that Excel takes. `taken` has the names so far, in lower case.
 fn sheet_name(heading: &str, taken: &mut HashSet<String>) -> String {
-    let allowed = heading.replace(|letter: char| letter.is_control() || r"\/?*[]:".contains(letter), " ");
+    let mut allowed = heading.replace(|letter: char| letter.is_control() || r"\/?*[]:".contains(letter), " ");
+    // Excel would read `_x0041_` as an `A`.
+    if unescaped(&allowed) != allowed {
+        allowed = allowed.replace('_', " ");
+    }
     let allowed = Vec::from_iter(allowed.split_whitespace()).join(" ");
     let mut number = 1;
     loop {

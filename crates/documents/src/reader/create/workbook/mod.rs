@@ -15,6 +15,7 @@ use crate::reader::package::Package;
 use crate::reader::splice::{escaped, escaped_attribute};
 use crate::reader::workbook::Value;
 use crate::reader::workbook::address::column_name;
+use crate::reader::workbook::rich_text::with_escapes;
 use crate::reader::workbook::typed_value::TypedValue;
 use layout::{Cell, Row, RowKind};
 use styles::{CellStyle, Styles};
@@ -259,9 +260,8 @@ impl Writer<'_> {
     }
 }
 
-/// Excel would read `_x0041_` as an `A`.
 fn text_xml(text: &str) -> String {
-    format!(r#"<t xml:space="preserve">{}</t>"#, escaped(text).replace("_x", "_x005F_x"))
+    format!(r#"<t xml:space="preserve">{}</t>"#, escaped(&with_escapes(text)))
 }
 
 fn needs_quote(text: &str) -> bool {
