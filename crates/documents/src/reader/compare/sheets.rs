@@ -78,10 +78,6 @@ impl Version {
         Ok(Self { names: workbook.sheets, sheets })
     }
 
-    fn find(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|sheet| sheet.name == name)
-    }
-
     fn other_text(&self) -> String {
         let paragraphs = self.sheets.iter().flat_map(|sheet| sheet.drawings.iter().chain(&sheet.headers));
         paragraphs.map(|paragraph| format!("{paragraph}\n")).collect()
@@ -92,17 +88,18 @@ impl Version {
 fn pair_sheets(old: &Version, new: &Version) -> Vec<(Option<usize>, Option<usize>)> {
     let first_row =
         |sheet: &Sheet| sheet.rows.first().map(|row| Vec::from_iter(row.cells.iter().map(|cell| cell.value.clone())));
-    let mut added: Vec<_> = (0..new.names.len()).filter(|index| old.find(&new.names[*index].name).is_none()).collect();
+    let mut unpaired = Vec::from_iter(0..new.names.len());
+    let mut take = |is_wanted: &dyn Fn(usize) -> bool| {
+        let position = unpaired.iter().position(|index| is_wanted(*index))?;
+        Some(unpaired.remove(position))
+    };
+    let namesakes = Vec::from_iter(old.names.iter().map(|sheet| take(&|index| new.names[index].name == sheet.name)));
     let mut pairs = Vec::new();
-    for (index, SheetName { name, .. }) in old.names.iter().enumerate() {
-        let counterpart = new.find(name).or_else(|| {
-            let wanted = first_row(&old.sheets[index]);
-            let renamed = added.iter().position(|added| first_row(&new.sheets[*added]) == wanted)?;
-            Some(added.remove(renamed))
-        });
-        pairs.push((Some(index), counterpart));
+    for (old_index, namesake) in namesakes.into_iter().enumerate() {
+        let wanted = first_row(&old.sheets[old_index]);
+        pairs.push((Some(old_index), namesake.or_else(|| take(&|index| first_row(&new.sheets[index]) == wanted))));
     }
-    pairs.extend(added.into_iter().map(|index| (None, Some(index))));
+    pairs.extend(unpaired.into_iter().map(|index| (None, Some(index))));
     pairs
 }
 
@@ -119,4 +116,16 @@ fn status_of(pair: &SheetPair<'_>) -> SheetStatus {
 fn hidden_lines(sheet: &Sheet) -> usize {
     let length = |lines: &RangeInclusive<u32>| lines.size_hint().0;
     sheet.hidden_rows.iter().chain(&sheet.hidden_columns).map(length).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_sheet_is_paired_twice() {
+        let names = vec![SheetName { name: "a".to_owned(), is_hidden: false }; 2];
+        let version = Version { names, sheets: vec![Sheet::default(), Sheet::default()] };
+        assert_eq!(pair_sheets(&version, &version), [(Some(0), Some(0)), (Some(1), Some(1))]);
+    }
 }
