@@ -82,8 +82,8 @@ impl PlainCommand {
             if is_powershell {
                 pieces.push("&".to_owned());
             }
-            pieces.push(self.quote(&program.to_string_lossy()));
-            pieces.extend(words[1..].iter().map(|word| self.quote(word)));
+            pieces.push(self.syntax.quote(&program.to_string_lossy()));
+            pieces.extend(words[1..].iter().map(|word| self.syntax.quote(word)));
             if *merges_errors {
                 pieces.push(MERGE_ERRORS.to_owned());
             }
@@ -101,18 +101,6 @@ impl PlainCommand {
             }
         }
         pieces.join(" ")
-    }
-
-    fn quote(&self, word: &str) -> String {
-        match self.syntax {
-            Syntax::Posix => format!("'{}'", word.replace('\'', r"'\''")),
-            Syntax::PowerShell => format!("'{}'", word.replace('\'', "''")),
-            // Quotes reach the program, and not every one takes them off its flags.
-            Syntax::Cmd if !word.is_empty() && word.chars().all(|each| Syntax::Cmd.is_bare(each, true)) => {
-                word.to_owned()
-            }
-            Syntax::Cmd => format!("\"{word}\""),
-        }
     }
 }
 

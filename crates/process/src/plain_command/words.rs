@@ -63,6 +63,18 @@ impl Syntax {
         !expanded.contains(character) && !is_misread && (!character.is_control() || matches!(character, '\n' | '\t'))
     }
 
+    /// The word as the shell must be given it, for a program to get just that.
+    pub fn quote(self, word: &str) -> String {
+        match self {
+            Self::Posix => format!("'{}'", word.replace('\'', r"'\''")),
+            Self::PowerShell => format!("'{}'", word.replace('\'', "''")),
+            // Quotes reach the program, and not every one takes them off its flags.
+            Self::Cmd if !word.is_empty() && word.chars().all(|each| self.is_bare(each, true)) => word.to_owned(),
+            // A Windows program halves the backslashes before a quote, and takes an odd one for an escape.
+            Self::Cmd => format!("\"{word}{}\"", &word[word.trim_end_matches('\\').len()..]),
+        }
+    }
+
     fn is_quote(self, character: char) -> bool {
         character == '"' || (character == '\'' && self != Self::Cmd)
     }
@@ -186,6 +198,11 @@ mod tests {
         assert_eq!(shown("a 'b $c'\"d\";\n\ne\nf;", Syntax::Posix).as_deref(), Some("[a][b $cd];[e];[f]"));
         assert_eq!(shown("a .\\b 'c\"$d'\r\ne", Syntax::PowerShell).as_deref(), Some("[a][.\\b][c\"$d];[e]"));
         assert_eq!(shown("a & b", Syntax::Cmd).as_deref(), Some("[a]&[b]"));
+    }
+
+    #[test]
+    fn a_backslash_does_not_escape_the_closing_quote() {
+        assert_eq!(Syntax::Cmd.quote(r"C:\PROGRA~1\"), r#""C:\PROGRA~1\\""#);
     }
 
     #[test]
