@@ -45,6 +45,8 @@ pub use create::{CreateReport, InputFile, NewDocument, NewFormat};
 pub use edit::{Edit, EditProblem, EditReport};
 pub use format::Format;
 pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
+#[cfg(fuzzing)]
+pub use reader::fuzz;
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
 pub use sheet_view::{SheetRange, SheetView};

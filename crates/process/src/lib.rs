@@ -43,6 +43,8 @@ pub use launch::{Inherited, Input, Launch, Streams};
 pub use login_shell::{run_if_printing_variables, variables_at_login};
 pub use notification::Notification;
 pub use output::{OutputEnd, OutputPreview, without_escapes};
+#[cfg(fuzzing)]
+pub use plain_command::fuzz;
 pub use plain_command::{CommandPart, NotPlain, PlainCommand};
 pub use process::{LiveStatus, Process, ProcessProgress};
 pub use program::{Program, Programs};

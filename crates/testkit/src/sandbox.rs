@@ -114,6 +114,10 @@ impl Sandbox {
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> String {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // `scripts/fuzz` starts from the files that the tests make.
+        if let Some(seeds) = std::env::var_os("FUZZ_SEEDS") {
+            fs::write(Path::new(&seeds).join(sha256(&bytes)), &bytes).unwrap();
+        }
         fs::write(path, &bytes).unwrap();
         sha256(bytes)
     }

@@ -9,6 +9,8 @@ mod doc;
 mod drawings;
 mod edit;
 mod equations;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod hancom;
 mod identify;
 mod marks;

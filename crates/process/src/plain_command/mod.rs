@@ -3,6 +3,8 @@
 //! What runs under a rule is not the chat's text, but these words quoted anew, with each program's whole path. So no
 //! alias, builtin or file in the working folder can take a program's place, and no shell can split the words otherwise.
 
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod words;
 
 use std::ffi::OsStr;
