@@ -19,6 +19,13 @@ fn roots(server: &Server) -> Value {
 }
 
 #[test]
+fn a_server_that_has_no_folder_yet_tells_about_itself() {
+    let server = Server::with(json!({"roots": []}));
+    assert_has(&server.text("list_workspaces", json!({})), &["no workspaces"]);
+    assert_has(&server.text("server_status", json!({})), &["0 workspaces"]);
+}
+
+#[test]
 fn a_folder_is_in_force_once_its_page_has_loaded() {
     let server = Server::with(json!({"roots": []}));
     let browser = Browser::sign_in(&server);

@@ -59,8 +59,11 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
     }
 
     let Some(intent) = intent else { return Decision::Allow };
+    if tool.profile.scope == Scope::Server {
+        return decide_on_permission(caller, tool.profile.needs);
+    }
     let workspace = &services.workspaces[intent.workspace_id];
-    if tool.profile.scope == Scope::Workspace && !caller.may_use(workspace.root()) {
+    if !caller.may_use(workspace.root()) {
         return Decision::Refuse(format!(
             "this connection was not given workspace {}; pass a `workspace` from list_workspaces",
             intent.workspace_id

@@ -20,7 +20,7 @@ use crate::code::language_server_use;
 use crate::history::visibility::{HistoryView, Visibility};
 use crate::output::page::Page;
 use crate::registry::{self, Entry};
-use crate::services::Services;
+use crate::services::{NO_WORKSPACE_ID, Services};
 use crate::tool::any_tool::AnyTool;
 use crate::tool::arguments::{self, Arguments, Reading};
 use crate::tool::call::{Clearance, Format, Sender, WORK_TIME};
@@ -208,8 +208,7 @@ impl<'a> Pipeline<'a> {
     ) -> Result<usize, ToolError> {
         let profile = &self.tool.profile;
         if profile.scope == Scope::Server {
-            // Such a tool uses no workspace, but every call has one.
-            return Ok(self.services.workspaces.with_ids().next().map_or(0, |(id, _)| id));
+            return Ok(NO_WORKSPACE_ID);
         }
         let id = match input.get("workspace") {
             Some(named) => arguments::parse(named)?,

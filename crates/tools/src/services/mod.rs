@@ -46,7 +46,7 @@ pub use pause::Pause;
 pub use roots::Roots;
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
-pub use workspaces::Workspaces;
+pub use workspaces::{NO_WORKSPACE_ID, Workspaces};
 
 /// Taking hold of many files takes time, so they stay held for the next command.
 const HOLDS_OUTLAST_A_COMMAND: Duration = Duration::from_mins(10);

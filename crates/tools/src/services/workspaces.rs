@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
 use onputer_base::access::Caller;
 use onputer_base::hash::ContentHash;
@@ -11,6 +12,12 @@ use onputer_workspace::Workspace;
 use parking_lot::Mutex;
 
 use super::WorkspaceIds;
+
+/// The id in a call of a tool that takes no workspace. Such a tool works even while the server has none.
+pub const NO_WORKSPACE_ID: usize = usize::MAX;
+
+/// What such a call has for its workspace. Its root is no folder, so nothing can be opened in it.
+static NO_WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| Workspace::new(Path::new(""), &Arc::default()));
 
 #[derive(Clone, Default)]
 pub struct Workspaces {
@@ -61,8 +68,11 @@ impl Workspaces {
         self.slots.get(&id).filter(|slot| slot.is_configured).map(|slot| &slot.workspace)
     }
 
-    /// A workspace as it is open to a caller. There has to be one with that id.
+    /// A workspace as it is open to a caller. There has to be one with that id, unless it is `NO_WORKSPACE_ID`.
     pub fn as_open_to(&self, caller: &Caller, id: usize) -> &Workspace {
+        if id == NO_WORKSPACE_ID {
+            return &NO_WORKSPACE;
+        }
         let slot = &self.slots[&id];
         if caller.is_in_person { &slot.for_the_owner } else { &slot.workspace }
     }

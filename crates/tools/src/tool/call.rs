@@ -131,7 +131,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// There has to be a workspace with that id.
+    /// There has to be a workspace with that id, unless it is `NO_WORKSPACE_ID`.
     pub fn new(services: &'a Services, caller: &'a Caller, format: Format, workspace_id: usize) -> Self {
         Self {
             services,
