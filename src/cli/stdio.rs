@@ -77,7 +77,10 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     // This comes first, so that a revoked client adds no folder to the config.
     let connection = connection(&args, &config, &file)?;
     file.save()?;
-    leave_clients_folder(&config, &file)?;
+    // The client's folder may be deleted later, and on Windows that would fail while a server ran in it.
+    if !file.has_relative_paths() {
+        env::set_current_dir(file.folder())?;
+    }
     let link = Link { origin: daemon::find_or_start(&config, &file, &[])?, owners_token: config.token.clone() };
     drop(turn);
     if !args.root.is_empty() && !probe::holds_soon(|| serves_all(&args.root, &link)) {
@@ -142,17 +145,6 @@ fn connection(args: &StdioArgs, config: &Config, file: &ConfigFile) -> Result<St
 
 fn role_key(identity: &Value) -> String {
     format!("stdio {}", ContentHash::of(identity.to_string()))
-}
-
-/// Moves to the config's folder, unless the config may have paths that are relative to the present one. The client's
-/// folder may be deleted later, and on Windows that would fail while a server ran in it.
-fn leave_clients_folder(config: &Config, file: &ConfigFile) -> Result<(), Failure> {
-    let here = env::current_dir();
-    env::set_current_dir(file.folder())?;
-    if !config.owngit.is_empty() || !file.check()?.changed_keys(config).is_empty() {
-        env::set_current_dir(here?)?;
-    }
-    Ok(())
 }
 
 impl Upstream for Bridge {

@@ -186,6 +186,15 @@ fn an_entry_that_the_desktop_has_switched_off_is_off() {
     assert_has(&installation.run(&["autostart", "status"]).stdout, &["does not start"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_entry_names_the_folder_that_a_relative_password_file_is_in() {
+    let files = Sandbox::new();
+    files.configure(json!({"owngit": [{"root": files.root, "passwordFile": "password.txt"}]}));
+    let installation = Installation::new(files);
+    assert_has(&fs::read_to_string(installation.turn_on()).unwrap(), &["\"start\" \"/"]);
+}
+
 #[test]
 fn a_copy_in_a_cache_does_not_become_the_entry() {
     let mut installation = Installation::new(Sandbox::new());

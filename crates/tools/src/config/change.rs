@@ -61,7 +61,9 @@ impl ConfigFile {
         let keys = Value::Object(self.keys.clone());
         let lists = ["/roots", "/skillRoots", "/sandbox/read", "/sandbox/write"].iter();
         let listed = lists.filter_map(|list| keys.pointer(list)?.as_array()).flatten();
-        let mut paths = listed.chain(keys.get("historyDir")).filter_map(Value::as_str);
+        let entries = keys["owngit"].as_array().into_iter().flatten();
+        let of_owngit = entries.flat_map(|entry| ["root", "passwordFile", "credentialFile"].map(|key| &entry[key]));
+        let mut paths = listed.chain(of_owngit).chain(keys.get("historyDir")).filter_map(Value::as_str);
         paths.any(|path| expand_home(Path::new(path)).is_relative())
     }
 
