@@ -86,10 +86,11 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
                 "revoked": Vec::from_iter(revoked.iter().map(|grant| as_json(grant, &offer))),
             });
             format.print(&listed, || {
-                print_list(&connections, &offer, file);
+                print_list(&connections, &offer);
+                print_trust(file);
                 if !revoked.is_empty() {
                     say!("\nRevoked; `onputer connections restore <id>` lets one in again:");
-                    print_list(&revoked, &offer, file);
+                    print_list(&revoked, &offer);
                 }
             })?;
         }
@@ -102,7 +103,8 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             let before = store.connections(now)?.into_iter().find(|grant| grant.id == id);
             let changed = store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?;
             let is_raised = before.is_some_and(|before| changed.level > before.level);
-            print_list(&[changed], &offer, file);
+            print_list(&[changed], &offer);
+            print_trust(file);
             if is_raised {
                 say!("{}", Phrase::new("refresh-tools"));
             }
@@ -132,7 +134,8 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
                 return Err(not_revoked().into());
             }
             RememberedApprovals::in_folder(file.folder()).forget_those_of(&id)?;
-            print_list(&[store.restore(&id)?.ok_or_else(not_revoked)?], &offer, file);
+            print_list(&[store.restore(&id)?.ok_or_else(not_revoked)?], &offer);
+            print_trust(file);
         }
         ConnectionsCommand::Prune => {
             let mut dead = store.connections(now)?;
@@ -191,7 +194,7 @@ fn as_json(grant: &Grant, offer: &ServerOffer) -> Value {
     listed
 }
 
-fn print_list(connections: &[Grant], offer: &ServerOffer, file: &ConfigFile) {
+fn print_list(connections: &[Grant], offer: &ServerOffer) {
     if connections.is_empty() {
         return say!("No connections.");
     }
@@ -205,6 +208,9 @@ fn print_list(connections: &[Grant], offer: &ServerOffer, file: &ConfigFile) {
             say!("{:10}Dead: {why_unusable}", "");
         }
     }
+}
+
+fn print_trust(file: &ConfigFile) {
     for trust in super::approvals::describe_trust(file) {
         say!("\n{trust}");
     }

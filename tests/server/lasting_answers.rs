@@ -110,6 +110,19 @@ fn trust_shows_everywhere_and_is_ended_from_any_page() {
 }
 
 #[test]
+fn trust_is_not_listed_again_among_the_revoked_connections() {
+    let server = Server::start();
+    let files = &server.files;
+    trust(files, &server.connect("guarded").0, "10m");
+    files.run(&["stdio", "--name", "editor"]);
+    let listed: Value = serde_json::from_str(&files.run(&["connections", "list", "--json"]).stdout).unwrap();
+    files.run(&["connections", "revoke", listed["connections"][1]["id"].as_str().unwrap()]);
+    let listed = files.run(&["connections", "list"]).stdout;
+    assert_has(&listed, &["Revoked;"]);
+    assert_eq!(listed.matches("is trusted in").count(), 1, "{listed}");
+}
+
+#[test]
 fn always_covers_another_spelling_of_the_same_call() {
     let server = Server::start();
     let (chat, _) = server.connect("guarded");
