@@ -155,7 +155,8 @@ impl Tool for OpenWorkspace {
             git,
             has_git_failed,
             shell: call.services.settings.default_shell.resolved(),
-            open_tasks_omitted: total - open_tasks.len(),
+            // Another call may have finished a task between the listing and the count.
+            open_tasks_omitted: total.saturating_sub(open_tasks.len()),
             open_tasks,
         })
     }
