@@ -10,7 +10,7 @@ use onputer_base::locale::Phrase;
 use onputer_base::redact::{self, Redactor};
 use onputer_base::text::diff::words::{MarkedLine, mark_changes};
 use onputer_base::text::diff::{self, Diff, LineChange};
-use onputer_base::text::{Charset, Container, Text, TextError, is_document_extension};
+use onputer_base::text::{Charset, Container, Text, TextError, is_document_extension, is_picture};
 use onputer_documents::{DocumentError, DocumentReader, Loss};
 use onputer_journal::history::History;
 use onputer_journal::timeline::RecordedChange;
@@ -147,7 +147,7 @@ impl<'a> Comparer<'a> {
         };
         for (version, bytes) in comparison.versions.iter_mut().zip([&old, &new]) {
             if let Some(version) = version {
-                version.is_picture = versions::is_picture(bytes);
+                version.is_picture = is_picture(bytes);
             }
         }
         if comparison.has_picture() {

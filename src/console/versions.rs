@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use onputer_base::hash::ContentHash;
 use onputer_base::locale::Phrase;
-use onputer_base::text::{binary_type, printable};
+use onputer_base::text::printable;
 use onputer_journal::timeline::{ChangeFilter, RecordedChange};
 use onputer_tools::services::{Services, undo_gaps};
 use onputer_workspace::change::Side;
@@ -33,7 +33,6 @@ const MAX_DOWNLOAD_BYTES: u64 = 256 << 20;
 const MAX_SENT_PICTURE_BYTES: usize = 2 << 20;
 /// A page's pictures wait for each other, since only a few readers run at once.
 const PICTURE_TIME: Duration = Duration::from_secs(60);
-const PICTURE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const PICTURE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 
 /// One side of a change, whose content the history has.
@@ -69,10 +68,6 @@ impl Version {
     pub fn picture_address(&self) -> String {
         format!("/console/version/picture{}", self.query)
     }
-}
-
-pub fn is_picture(bytes: &[u8]) -> bool {
-    binary_type(bytes).is_some_and(|mime_type| PICTURE_TYPES.contains(&mime_type))
 }
 
 pub fn is_picture_extension(extension: &str) -> bool {

@@ -20,6 +20,6 @@ pub use lines::Lines;
 pub use parts::{Part, PartKind, Parts, RowRun};
 pub use sequence::occurrences;
 pub use shorten::{abridge, brief_list, first_chars, last_bytes};
-pub use signature::{Container, binary_type, is_document_extension};
+pub use signature::{Container, binary_type, is_document_extension, is_picture};
 pub use terminal::{printable, visible};
 pub use words::{is_word, words};

@@ -78,6 +78,11 @@ pub fn binary_type(start: &[u8]) -> Option<&'static str> {
     if known.matcher_type() == infer::MatcherType::Text { None } else { Some(known.mime_type()) }
 }
 
+/// Whether a file that is not text is a picture of a kind that chats and browsers show.
+pub fn is_picture(start: &[u8]) -> bool {
+    matches!(binary_type(start), Some("image/png" | "image/jpeg" | "image/gif" | "image/webp"))
+}
+
 /// Whether people and programs will take a file with this extension for a document.
 pub fn is_document_extension(extension: &str) -> bool {
     DOCUMENT_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))

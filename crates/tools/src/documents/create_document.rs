@@ -1,9 +1,9 @@
 //! The `create_document` tool.
 
-use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::error_code::ErrorCode;
 use onputer_base::hash::{ContentHash, ExpectedHash};
 use onputer_base::text::{abridge, printable};
-use onputer_documents::{DocumentError, InputFile, NewDocument, NewFormat};
+use onputer_documents::{InputFile, NewDocument, NewFormat};
 use onputer_workspace::{
     FileError, FileVersion, MAX_DOCUMENT_BYTES, Plan, Workspace, WorkspacePath, Writer, stem_and_extension,
 };
@@ -70,7 +70,7 @@ impl Tool for CreateDocument {
             None => None,
         };
         let reader = call.services.documents.until(call.deadline, None);
-        let refused = |error: DocumentError| ToolError::new(error.code(), format!("{path} {error}"));
+        let refused = |error| ToolError::of_document(&path, &error);
         let pictures = pictures(call.workspace, &path, &reader.picture_names(&self.content).map_err(refused)?)?;
         let (report, bytes) =
             reader.create(NewDocument { format, markdown: self.content, template, pictures }).map_err(refused)?;
@@ -79,10 +79,7 @@ impl Tool for CreateDocument {
         let after = FileVersion { path, bytes, mode: before.as_ref().and_then(|before| before.mode) };
         let mut plan = Plan::default();
         plan.add_document(before, after)?;
-        let mut warnings = Vec::from_iter(budget::take_json(report.warnings.iter().cloned(), WARNINGS_BYTES));
-        if warnings.len() < report.warnings.len() {
-            warnings.push(format!("{} more warnings are left out.", report.warnings.len() - warnings.len()));
-        }
+        let mut warnings = budget::fit_warnings(report.warnings, WARNINGS_BYTES);
         warnings.extend(review(call.workspace, &plan)?);
         warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
         let contents = Vec::from_iter(budget::take_json(report.made.iter().cloned(), CONTENTS_BYTES));

@@ -1,6 +1,6 @@
 //! The `edit_document` tool.
 
-use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::error_code::ErrorCode;
 use onputer_base::hash::{ContentHash, ExpectedHash};
 use onputer_base::text::{Container, abridge};
 use onputer_documents::{DocumentError, Edit, EditReport, Refusal};
@@ -185,7 +185,7 @@ impl Tool for EditDocument {
         let after = FileVersion { path: target, bytes, mode: if is_copy { None } else { original.mode } };
         let mut plan = Plan::default();
         plan.add_document(if is_copy { None } else { Some(original) }, after)?;
-        let mut warnings = Vec::from_iter(budget::take_json(report.warnings, WARNINGS_BYTES));
+        let mut warnings = budget::fit_warnings(report.warnings, WARNINGS_BYTES);
         warnings.extend(review(call.workspace, &plan)?);
         if is_written {
             warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
@@ -228,7 +228,7 @@ fn edited(call: &Call<'_>, original: &FileVersion, edits: &[Edit]) -> Result<(Ed
         Err(DocumentError::Refused(Refusal::Edit { index, problem })) => {
             Err(ToolError::new(problem.code(), problem.to_string()).in_step("edit", index, edits.len()))
         }
-        Err(error) => Err(ToolError::new(error.code(), format!("{path} {error}"))),
+        Err(error) => Err(ToolError::of_document(path, &error)),
     }
 }
 

@@ -1,6 +1,5 @@
 //! query_table.
 
-use onputer_base::error_code::Coded;
 use onputer_base::text::{Charset, abridge, brief_list};
 use onputer_documents::{Field, LeftOutRows, QueryAnswer, TableQuery, TableReport};
 use onputer_workspace::MAX_READ_BYTES;
@@ -62,7 +61,7 @@ impl Tool for QueryTable {
         };
         match call.services.documents.until(call.deadline, None).query(&file, metadata.len(), query) {
             Ok(answer) => QueryResult::fitted(answer),
-            Err(error) => Err(ToolError::new(error.code(), format!("{path} {error}"))),
+            Err(error) => Err(ToolError::of_document(&path, &error)),
         }
     }
 }
@@ -70,7 +69,7 @@ impl Tool for QueryTable {
 impl QueryResult {
     fn fitted(answer: QueryAnswer) -> Result<Self, ToolError> {
         let QueryAnswer { columns, mut rows, total_rows, mut tables, other_sheets, warnings } = answer;
-        let mut warnings = Vec::from_iter(budget::take_json(warnings, LIST_BYTES));
+        let mut warnings = budget::fit_warnings(warnings, LIST_BYTES);
         if shorten_fields(&mut rows) {
             warnings.push(format!("Texts are cut at {MAX_FIELD_CHARS} characters; substr() gives the rest."));
         }

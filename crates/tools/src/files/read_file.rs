@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 
-use onputer_base::error_code::{Coded, ErrorCode};
-use onputer_base::text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::{Charset, Container, SAMPLE_BYTES, TextError, is_document_extension, is_picture};
 use onputer_documents::{Document, DocumentError, Picture, Refusal, SheetRange, SheetView};
 use onputer_journal::log::Image;
 use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
@@ -20,7 +20,6 @@ use crate::output::page::{Page, Show, count};
 use crate::tool::schema::{PathText, number};
 use crate::tool::{Call, Profile, Tool, ToolError};
 
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 /// The images of a result have fewer bytes than this in all. Claude Desktop refuses a result of over 1 MB, Base64 adds
 /// a third, and the result's text needs some room too.
 const IMAGE_BYTES: usize = 700_000;
@@ -251,7 +250,7 @@ impl ReadFile {
             Some(Err(DocumentError::Refused(Refusal::Scan | Refusal::UnknownLetters))) if !self.as_text => {
                 return Ok(image(file, Some(self.page.unwrap_or(1)), None));
             }
-            Some(Err(error)) => return Err(refused(&path, &error)),
+            Some(Err(error)) => return Err(ToolError::of_document(&path, &error)),
             None => {}
         }
         let problem = match requested.lines(&file, bytes, self.encoding).map_err(&failed) {
@@ -260,7 +259,7 @@ impl ReadFile {
             Err(FileError::Text(error)) => error.problem,
             Err(error) => return Err(error.into()),
         };
-        if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
+        if !is_picture(&start) {
             return Err(not_text(&path, problem.naming_format(&start)));
         }
         Ok(image(file, None, None))
@@ -286,7 +285,7 @@ impl PendingImage {
                 lines.warn(format!("No image is attached, since the page {}.", error.without_advice()));
                 Ok(lines)
             }
-            (Err(error), None) => Err(refused(&self.path, &error)),
+            (Err(error), None) => Err(ToolError::of_document(&self.path, &error)),
         }
     }
 }
@@ -307,10 +306,6 @@ impl RequestedLines {
         let lines = self.lines(Cursor::new(&document.text), document.text.len() as u64, None);
         Ok(FilePage::of_document(given.echo(), lines.map_err(FileError::io(given))?, document))
     }
-}
-
-fn refused(path: &WorkspacePath, error: &DocumentError) -> ToolError {
-    ToolError::new(error.code(), format!("{path} {error}"))
 }
 
 fn no_such_page(given: &PathText, pages: usize) -> ToolError {

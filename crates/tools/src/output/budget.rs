@@ -46,6 +46,16 @@ pub fn take_json<T: Serialize>(items: impl IntoIterator<Item = T>, budget: usize
     })
 }
 
+/// The first warnings, as many as fit in `budget`, and then one that counts the others.
+pub fn fit_warnings(warnings: Vec<String>, budget: usize) -> Vec<String> {
+    let total = warnings.len();
+    let mut fitting = Vec::from_iter(take_json(warnings, budget));
+    if fitting.len() < total {
+        fitting.push(format!("{} more warnings are left out.", total - fitting.len()));
+    }
+    fitting
+}
+
 /// The first `limit` items, or fewer to fit `budget` but at least one; and whether any were left over.
 pub fn page<T: Serialize>(mut items: Vec<T>, limit: usize, budget: usize) -> (Vec<T>, bool) {
     let count = take_json(items.iter().take(limit), budget).count().max(1);

@@ -6,6 +6,8 @@ use std::panic::{self, AssertUnwindSafe};
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::redact::Redactor;
 use onputer_base::text::first_chars;
+use onputer_documents::DocumentError;
+use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -37,6 +39,11 @@ impl ToolError {
             ErrorCode::InternalError,
             "a fault in onputer ended this call; check whether it took effect, and try another way",
         )
+    }
+
+    /// The message of a `DocumentError` lacks its subject, which is the file.
+    pub fn of_document(path: &WorkspacePath, error: &DocumentError) -> Self {
+        Self::new(error.code(), format!("{path} {error}"))
     }
 
     /// OwnGit's codes are an open set, so its errors cannot be `Coded`.
