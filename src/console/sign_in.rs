@@ -14,6 +14,7 @@ use super::session_check::{cookie_name, local_address};
 use super::{HOME, first_steps};
 use crate::web::console_sessions::{Notice, Session};
 use crate::web::reader::{Reader, query};
+use crate::web::refusals::RefusalKind;
 use crate::web::server::{Server, Shared};
 
 pub const SIGN_OUT: &str = "/console/sign-out";
@@ -87,7 +88,7 @@ impl Attempt {
     }
 
     fn refuse(&self, server: &Server, reader: &Reader, problem: Phrase) -> Response {
-        server.refusals.note(StatusCode::UNAUTHORIZED, &format!("console: {problem}"));
+        server.refusals.note(RefusalKind::ConsoleSignIn, StatusCode::UNAUTHORIZED, &problem);
         self.page(server, reader, Some(problem))
     }
 

@@ -16,6 +16,7 @@ use super::auth;
 use crate::mcp;
 use crate::mcp::limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight};
 use crate::web::page;
+use crate::web::refusals::RefusalKind;
 use crate::web::server::{Shared, discard_body, endpoint, error};
 
 /// An upload holds its share of the budget, so it may not trickle in for ever.
@@ -103,7 +104,7 @@ async fn answer(server: Shared, request: Request, _share: Share) -> Response {
     if response.status().is_client_error() {
         let fix =
             "the client must POST one JSON-RPC message as application/json, in a protocol revision that the server has";
-        server.refusals.note(response.status(), fix);
+        server.refusals.note(RefusalKind::Request, response.status(), fix);
     }
     response
 }

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::config_editor::ConfigEditor;
 use super::console_sessions::Sessions;
 use super::reader::Reader;
-use super::refusals::Refusals;
+use super::refusals::{RefusalKind, Refusals};
 use super::sign_in_links::SignInLinks;
 use super::{host, page};
 use crate::mcp;
@@ -125,7 +125,7 @@ impl Server {
     /// shown.
     pub fn note_refusal(&self, request: Request, status: StatusCode, message: &str) -> String {
         let message = text::printable(&self.services.redactor.mask(message));
-        self.refusals.note(status, &message);
+        self.refusals.note(RefusalKind::Request, status, &message);
         discard_body(request);
         message
     }

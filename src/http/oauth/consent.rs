@@ -28,6 +28,7 @@ use super::{Issuer, client_document, note};
 use crate::web::access_form::{AccessChoice, AccessForm};
 use crate::web::page::Notice;
 use crate::web::reader::Reader;
+use crate::web::refusals::RefusalKind;
 use crate::web::server::{Server, Shared, blocking};
 
 /// The length of a SHA-256 hash in base64 without padding.
@@ -162,7 +163,7 @@ async fn answer(
         match client_document::client(&authority, &query.client_id).await {
             Ok(client) => described_client = Some(client),
             Err(error) => {
-                server.refusals.note(StatusCode::BAD_REQUEST, &format!("OAuth: {error}"));
+                server.refusals.note(RefusalKind::OAuth, StatusCode::BAD_REQUEST, &error);
                 return cannot_go_on(&reader, Phrase::new("consent-bad-document"), Some(error.to_string()));
             }
         }
@@ -380,7 +381,7 @@ impl<'a> ConsentRequest<'a> {
             Err(error) => return reject(note(self.server, &error), Phrase::new("consent-not-saved")),
         };
         if matches!(self.authority.sign_in_status(self.key(), now)?, SignInStatus::Open { .. }) {
-            self.server.refusals.note(StatusCode::FORBIDDEN, &format!("OAuth: {problem}"));
+            self.server.refusals.note(RefusalKind::OAuth, StatusCode::FORBIDDEN, &problem);
         }
         reject(StatusCode::FORBIDDEN, problem)
     }

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 
 use super::auth;
 use crate::web::page;
+use crate::web::refusals::RefusalKind;
 use crate::web::server::{Server, Shared, blocking, refuse_other_sites};
 
 const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
@@ -87,7 +88,7 @@ fn note(server: &Server, error: &OAuthError) -> StatusCode {
     error.log_cause();
     // The owner's own Deny is an answer, and nothing to look into.
     if !matches!(error, OAuthError::AccessDenied(_)) {
-        server.refusals.note(status, &format!("OAuth: {error}"));
+        server.refusals.note(RefusalKind::OAuth, status, error);
     }
     status
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::output::budget;
 use crate::output::page::{Page, Show, count, listable};
+use crate::tool::call::Format;
 use crate::tool::schema::{PathText, number};
 use crate::tool::{Call, Profile, Tool, ToolError};
 
@@ -20,7 +21,6 @@ const SYMBOLS_BYTES: usize = 8000;
 const IMPORTS_BYTES: usize = 7000;
 /// The size of each list that has no limit of its own.
 const LIST_BYTES: usize = 3600;
-const LIST_IS_CUT: &str = "There are more";
 const DEFAULT_LIMIT: usize = 100;
 
 /// A map of the code under `path`: its areas, entry points, how to test it, and the most imported files with their main
@@ -70,9 +70,17 @@ impl Tool for InspectProject {
             Sample { files: offset..offset + limit + 1, symbols: SHOWN_SYMBOLS + 1, imports: SHOWN_IMPORTS + 1 };
         let Overview { map, sketch, files, total_files, symbols, imports, mut coverage } =
             project_overview(&call.analysis(), &call.workspace.resolve(&path)?, sample)?;
-        let areas = sampled("areas", sketch.areas, SHOWN_AREAS, &mut coverage);
-        let entrypoints = sampled("entrypoints", sketch.entrypoints, SHOWN_PATHS, &mut coverage);
-        let important_files = sampled("important_files", sketch.important_files, SHOWN_PATHS, &mut coverage);
+        let (areas, has_more_areas) = budget::page(sketch.areas, SHOWN_AREAS, LIST_BYTES);
+        let (entrypoints, has_more_entrypoints) = budget::page(sketch.entrypoints, SHOWN_PATHS, LIST_BYTES);
+        let (important_files, has_more_important) = budget::page(sketch.important_files, SHOWN_PATHS, LIST_BYTES);
+        let lists =
+            [("areas", has_more_areas), ("entrypoints", has_more_entrypoints), ("important_files", has_more_important)];
+        for (key, has_more) in lists {
+            // Only the JSON has these lists.
+            if has_more && call.format == Format::Json {
+                coverage.warn(format!("There are more {key}; narrow the call with `path`."));
+            }
+        }
         let (files, has_more) = budget::page(files, limit, FILES_BYTES);
         let (symbols, symbol_preview_truncated) = budget::page(symbols, SHOWN_SYMBOLS, SYMBOLS_BYTES);
         let (imports, import_preview_truncated) = budget::page(imports, SHOWN_IMPORTS, IMPORTS_BYTES);
@@ -96,15 +104,6 @@ impl Tool for InspectProject {
     }
 }
 
-/// The start of one of an overview's lists, with a warning if there is more.
-fn sampled<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
-    let (items, is_cut) = budget::page(items, count, LIST_BYTES);
-    if is_cut {
-        coverage.warn(format!("{LIST_IS_CUT} {key}; narrow the call with `path`."));
-    }
-    items
-}
-
 impl Show for Project {
     fn show(&self, page: &mut Page) {
         let Coverage { inventory_files, analyzed_files, .. } = self.coverage;
@@ -117,8 +116,7 @@ impl Show for Project {
             page.by_folder(self.files.iter().map(|file| (file.path.as_str(), String::new())));
             page.more(self.has_more, self.next_offset);
         }
-        // A warning that a list is cut is left out, since the text does not show those lists.
-        for warning in self.coverage.unusual_warnings().filter(|warning| !warning.starts_with(LIST_IS_CUT)) {
+        for warning in self.coverage.unusual_warnings() {
             page.warn(warning);
         }
     }
