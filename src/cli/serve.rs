@@ -29,6 +29,7 @@ use super::{
 };
 use crate::http;
 use crate::web::config_editor::ConfigEditor;
+use crate::web::server::FixedSetup;
 use crate::web::sign_in_links::SignInLinks;
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.
@@ -205,11 +206,11 @@ async fn serve(
     let tunnels = TaskTracker::new();
     let sign_in_links = Arc::new(SignInLinks::with_lasting(banner::show_console(&config)));
     let last_look = watch::Sender::new(Instant::now());
-    let fixed_setup = http::FixedSetup {
+    let fixed_setup = FixedSetup {
         sign_in_links: sign_in_links.clone(),
         announce_pairing: if io::stdout().is_terminal() { Some(banner::show_pairing) } else { None },
         config_editor: ConfigEditor { path: file.path.clone(), last_look: last_look.subscribe() },
-        autostart: Arc::new(autostart::of(&file)?),
+        autostart: autostart::of(&file)?,
         is_tunnel_fixed: is_for_stdio || overrides.tunnel.is_some(),
         is_in_background: overrides.is_in_background,
         make_way: if has_no_window { Some(leave.clone()) } else { None },

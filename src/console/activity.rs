@@ -164,7 +164,7 @@ impl ActivityQuery {
         if !self.day.is_empty() {
             let start_of = |date: Date| frame.zone.to_timestamp(date.into());
             let during = self.day.parse().and_then(|date: Date| Ok(start_of(date)?..start_of(date.tomorrow()?)?));
-            search.during = Some(during.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("bad-time")))?);
+            search.during = Some(during.map_err(|_| Problem::bad_request(Phrase::new("bad-time")))?);
         }
         Ok(search)
     }

@@ -109,8 +109,7 @@ impl Row {
 }
 
 fn parse<T: DeserializeOwned>(form: &[u8]) -> Result<T, Problem> {
-    serde_html_form::from_bytes(form)
-        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("form-out-of-date")))
+    serde_html_form::from_bytes(form).map_err(|_| Problem::bad_request(Phrase::new("form-out-of-date")))
 }
 
 fn render_list(frame: &Frame) -> Shown {
@@ -118,7 +117,7 @@ fn render_list(frame: &Frame) -> Shown {
     let rows = Row::all(frame)?;
     let page = ListPage {
         frame,
-        sign_ins: server.authority.as_ref().map(|authority| authority.waiting(Timestamp::now())).unwrap_or_default(),
+        sign_ins: server.waiting_sign_ins(),
         has_temporary_address: server.config.public_url.as_deref().is_some_and(is_temporary_address),
         dead_count: rows.iter().filter(|row| row.why_unusable.is_some()).count(),
         rows,

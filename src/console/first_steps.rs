@@ -4,7 +4,6 @@ use askama::Template;
 use axum::Extension;
 use axum::response::Response;
 use http::StatusCode;
-use jiff::Timestamp;
 use onputer_process::AutostartState;
 use onputer_tools::config::COMPACT_PATH;
 use onputer_tools::connections::PairingNotice;
@@ -33,11 +32,7 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Response {
         let page = FirstStepsPage {
             frame: &frame,
             url: server.config.public_url.as_ref().map(|public| format!("{public}{COMPACT_PATH}")),
-            sign_ins: server
-                .authority
-                .as_ref()
-                .map(|authority| authority.waiting(Timestamp::now()))
-                .unwrap_or_default(),
+            sign_ins: server.waiting_sign_ins(),
             first_calls: server.services.first_calls.all(),
             autostart: settings::autostart_state(&frame),
         };

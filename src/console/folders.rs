@@ -129,33 +129,30 @@ fn shortcuts(home: &Path) -> Vec<(Phrase, PathBuf)> {
     shortcuts
 }
 
-fn refusal(message: Phrase) -> Problem {
-    Problem::new(StatusCode::BAD_REQUEST, message)
-}
-
 pub async fn choose(Extension(frame): Extension<Frame>, Form(browsing): Form<Browsing>) -> Shown {
     let (list, back) = (browsing.list, local_address(browsing.back.as_deref()));
-    let folder = blocking(move || browsing.folder()).await.map_err(refusal)?;
+    let folder = blocking(move || browsing.folder()).await.map_err(Problem::bad_request)?;
     let mut done = Phrase::new("settings-added");
     if list == PathList::Roots {
         let workspaces = &frame.services().workspaces;
         if workspaces.iter().any(|workspace| workspace.root() == folder) {
             return settings::save(&frame, Vec::new(), &back, done.with("name", folder.display())).await;
         } else if workspaces.iter().count() >= MAX_ROOTS {
-            return Err(refusal(Phrase::new("menu-too-many").count(MAX_ROOTS)));
+            return Err(Problem::bad_request(Phrase::new("menu-too-many").count(MAX_ROOTS)));
         } else if !frame.services().connections.connections(jiff::Timestamp::now())?.is_empty() {
             done = Phrase::new("folders-added-beside-chats");
         }
     }
-    let path = folder.into_os_string().into_string().map_err(|_| refusal(Phrase::new("menu-not-unicode")))?;
+    let path =
+        folder.into_os_string().into_string().map_err(|_| Problem::bad_request(Phrase::new("menu-not-unicode")))?;
     settings::save(&frame, vec![SettingChange::AddPath(list, path.clone())], &back, done.with("name", path)).await
 }
 
 pub async fn make(Form(browsing): Form<Browsing>) -> Shown {
     blocking(move || {
         let name = browsing.name.trim();
-        let folder = browsing.folder().map_err(refusal)?.join(name);
-        let not_made = || refusal(Phrase::new("folders-not-made").with("name", name));
+        let folder = browsing.folder().map_err(Problem::bad_request)?.join(name);
+        let not_made = || Problem::bad_request(Phrase::new("folders-not-made").with("name", name));
         if Path::new(name).file_name() != Some(name.as_ref()) || (fs::create_dir(&folder).is_err() && !folder.is_dir())
         {
             return Err(not_made());

@@ -38,6 +38,10 @@ impl Problem {
         Self { cause: Some(error.to_string()), ..self }
     }
 
+    pub fn bad_request(message: Phrase) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
     pub fn not_found(message: Phrase) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }

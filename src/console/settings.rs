@@ -77,19 +77,15 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Response {
 }
 
 pub fn autostart_state(frame: &Frame) -> AutostartState {
-    frame.server.autostart.state().unwrap_or(AutostartState::Off)
+    frame.server.fixed.autostart.state().unwrap_or(AutostartState::Off)
 }
 
 /// Saves, and leads to `address`, where `done` is shown.
 pub async fn save(frame: &Frame, changes: Vec<SettingChange>, address: &str, done: Phrase) -> Shown {
-    match frame.server.config_editor.save(changes).await {
+    match frame.server.fixed.config_editor.save(changes).await {
         Ok(()) => Ok(frame.redirect(address, Notice::Done(done))),
         Err(error) => Err(Problem::new(StatusCode::CONFLICT, Phrase::new("settings-not-saved")).caused_by(error)),
     }
-}
-
-fn refusal(message: Phrase) -> Problem {
-    Problem::new(StatusCode::BAD_REQUEST, message)
 }
 
 pub async fn remove_path(Extension(frame): Extension<Frame>, Form(PathForm { list, path }): Form<PathForm>) -> Shown {
@@ -101,7 +97,7 @@ pub async fn remove_path(Extension(frame): Extension<Frame>, Form(PathForm { lis
 fn parse_host(text: &str) -> Result<Host, Problem> {
     let after_scheme = text.trim().rsplit("://").next().unwrap_or_default();
     let name = after_scheme.split('/').next().unwrap_or_default();
-    name.parse().map_err(|_| refusal(Phrase::new("settings-bad-host").with("name", text)))
+    name.parse().map_err(|_| Problem::bad_request(Phrase::new("settings-bad-host").with("name", text)))
 }
 
 pub async fn add_host(Extension(frame): Extension<Frame>, Form(form): Form<HostForm>) -> Shown {
@@ -127,7 +123,8 @@ pub async fn switch_sandbox(Extension(frame): Extension<Frame>, Form(Switch { on
 }
 
 pub async fn choose_tunnel(Extension(frame): Extension<Frame>, Form(TunnelForm { tunnel }): Form<TunnelForm>) -> Shown {
-    let done = Phrase::new(if frame.server.is_tunnel_fixed { "tunnel-saved-for-later" } else { "settings-saved" });
+    let done =
+        Phrase::new(if frame.server.fixed.is_tunnel_fixed { "tunnel-saved-for-later" } else { "settings-saved" });
     save(&frame, vec![SettingChange::Tunnel(tunnel)], &frame.here, done).await
 }
 
@@ -135,12 +132,15 @@ pub async fn set_history(Extension(frame): Extension<Frame>, Form(form): Form<Hi
     let mut changes = Vec::new();
     if form.days != form.shown_days {
         let days = form.days.trim().parse().ok().filter(|days| *days <= MAX_RETENTION_DAYS);
-        let wrong = || refusal(Phrase::new("settings-bad-number").with("least", 0).with("most", MAX_RETENTION_DAYS));
+        let wrong = || {
+            Problem::bad_request(Phrase::new("settings-bad-number").with("least", 0).with("most", MAX_RETENTION_DAYS))
+        };
         changes.push(SettingChange::RetentionDays(days.ok_or_else(wrong)?));
     }
     if form.gib != form.shown_gib {
         let gib = form.gib.trim().parse::<u64>().ok().filter(|gib| (1..=MAX_STORE_GIB).contains(gib));
-        let wrong = || refusal(Phrase::new("settings-bad-number").with("least", 1).with("most", MAX_STORE_GIB));
+        let wrong =
+            || Problem::bad_request(Phrase::new("settings-bad-number").with("least", 1).with("most", MAX_STORE_GIB));
         changes.push(SettingChange::StoreBytes(gib.ok_or_else(wrong)? * GIB));
     }
     save(&frame, changes, &frame.here, Phrase::new("settings-saved")).await
@@ -148,9 +148,9 @@ pub async fn set_history(Extension(frame): Extension<Frame>, Form(form): Form<Hi
 
 pub async fn switch_autostart(Extension(frame): Extension<Frame>, Form(Switch { on }): Form<Switch>) -> Shown {
     blocking(move || {
-        let autostart = &frame.server.autostart;
+        let autostart = &frame.server.fixed.autostart;
         let switched = if on { autostart.turn_on() } else { autostart.turn_off() };
-        switched.map_err(|error| refusal(Phrase::new("autostart-not-saved")).caused_by(error))?;
+        switched.map_err(|error| Problem::bad_request(Phrase::new("autostart-not-saved")).caused_by(error))?;
         Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new(if on { "autostart-on" } else { "autostart-off" }))))
     })
     .await
@@ -167,7 +167,7 @@ pub async fn switch_pause(Extension(frame): Extension<Frame>, Form(Switch { on }
 
 /// Ends a server that has no window to close. No page could follow a redirect, so this answers with one itself.
 pub async fn quit(Extension(frame): Extension<Frame>) -> Shown {
-    frame.server.make_way.as_ref().ok_or_else(Problem::no_page)?.cancel();
+    frame.server.fixed.make_way.as_ref().ok_or_else(Problem::no_page)?.cancel();
     let (title, message) = (Phrase::new("quit-done"), Phrase::new("quit-how-to-start"));
     Ok(frame
         .render(StatusCode::OK, &page::Notice { frame: &frame, title, message, cause: None, links_to_console: false }))

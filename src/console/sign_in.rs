@@ -54,7 +54,7 @@ pub async fn by_link(
     attempt: Result<Query<Attempt>, axum::extract::rejection::QueryRejection>,
 ) -> Response {
     let Query(attempt) = attempt.unwrap_or_default();
-    if attempt.token.as_ref().is_some_and(|code| server.sign_in_links.spend(code)) {
+    if attempt.token.as_ref().is_some_and(|code| server.fixed.sign_in_links.spend(code)) {
         return attempt.admit(&server);
     }
     match (server.sessions.find(&headers, &cookie_name(&server)), &attempt.token) {
@@ -113,7 +113,7 @@ impl Attempt {
 
 /// Where `connection.txt` is. Anyone may see this page, so the name of the home folder is left out.
 fn token_file(server: &Server) -> String {
-    let file = server.config_editor.path.with_file_name("connection.txt");
+    let file = server.fixed.config_editor.path.with_file_name("connection.txt");
     let home = std::path::Path::new(if cfg!(windows) { "%USERPROFILE%" } else { "~" });
     match std::env::home_dir().and_then(|real| file.strip_prefix(real).ok().map(|rest| home.join(rest))) {
         Some(short) => short.display().to_string(),

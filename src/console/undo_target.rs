@@ -1,7 +1,6 @@
 //! What the owner has chosen to take back. The address of the undo's page says it.
 
 use axum::extract::FromRequestParts;
-use http::StatusCode;
 use http::request::Parts;
 use jiff::civil::DateTime;
 use onputer_base::hash::ContentHash;
@@ -107,7 +106,7 @@ impl Target {
 
     pub fn resolve(&self, frame: &Frame) -> Result<Resolved, Problem> {
         if self.ticked && self.path.is_empty() {
-            return Err(Problem::new(StatusCode::BAD_REQUEST, Phrase::new("undo-none-ticked")));
+            return Err(Problem::bad_request(Phrase::new("undo-none-ticked")));
         }
         let mut resolved = match (self.stretch, self.task, self.call, &self.since, self.workspace) {
             (Some(id), None, None, None, None) => self.of_subject(frame, Subject::Stretch(id))?,
@@ -189,7 +188,7 @@ fn paths_in_successor(paths: Option<Vec<PathText>>, relation: &Relation) -> Opti
 
 fn since_a_time(frame: &Frame, workspace: ContentHash, time: &str) -> Result<Resolved, Problem> {
     let moment = time.parse().and_then(|local: DateTime| frame.zone.to_timestamp(local));
-    let moment = moment.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("bad-time")))?;
+    let moment = moment.map_err(|_| Problem::bad_request(Phrase::new("bad-time")))?;
     Ok(Resolved {
         place: Places::new(frame.services())?.get(workspace),
         arguments: UndoChanges { since: Some(Since::Time(moment)), ..UndoChanges::default() },

@@ -23,7 +23,7 @@ const ALLOWED_HEADERS: [&str; 7] =
     ["authorization", "content-type", "mcp-protocol-version", "mcp-session-id", "accept", "mcp-method", "mcp-name"];
 
 pub async fn check(State(server): State<Shared>, request: Request, next: Next) -> Response {
-    if server.closing.is_cancelled() {
+    if server.fixed.closing.is_cancelled() {
         return error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
     }
     if let Some(problem) = foreign_host(&server, &request) {

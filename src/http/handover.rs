@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::web::server::{Shared, error};
 
 pub async fn make_way(State(server): State<Shared>) -> Response {
-    let Some(leave) = &server.make_way else {
+    let Some(leave) = &server.fixed.make_way else {
         return error(StatusCode::CONFLICT, "another onputer is running with this config; use that one");
     };
     if !server.services.supervisor.active().is_empty() {

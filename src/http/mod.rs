@@ -25,7 +25,7 @@ use crate::console;
 use crate::web::page;
 use crate::web::server::{Shared, error};
 
-pub use site::{FixedSetup, Setup, Site};
+pub use site::{Setup, Site};
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";

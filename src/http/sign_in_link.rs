@@ -12,5 +12,5 @@ pub async fn issue(State(server): State<Shared>) -> Response {
     if !server.config.console {
         return error(StatusCode::NOT_FOUND, "the console is off; set \"console\" to true to use it");
     }
-    Json(json!({"code": server.sign_in_links.issue_briefly()})).into_response()
+    Json(json!({"code": server.fixed.sign_in_links.issue_briefly()})).into_response()
 }

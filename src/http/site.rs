@@ -3,19 +3,15 @@
 use std::sync::Arc;
 
 use onputer_base::locale::Phrase;
-use onputer_process::Autostart;
 use onputer_tools::Dispatcher;
 use onputer_tools::config::Config;
-use onputer_tools::connections::{Authority, PairingNotice};
+use onputer_tools::connections::Authority;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
 use super::{accept, router};
 use crate::mcp;
-use crate::web::config_editor::ConfigEditor;
-use crate::web::server::{Server, Shared};
-use crate::web::sign_in_links::SignInLinks;
+use crate::web::server::{FixedSetup, Server, Shared};
 
 /// What may change while the server runs.
 pub struct Setup {
@@ -25,22 +21,6 @@ pub struct Setup {
     pub warnings: Vec<Phrase>,
     /// The state of the tunnel, if there is one.
     pub tunnel: Option<Phrase>,
-}
-
-/// What stays the same for as long as the server runs.
-pub struct FixedSetup {
-    pub sign_in_links: Arc<SignInLinks>,
-    /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
-    pub announce_pairing: Option<fn(&PairingNotice)>,
-    pub config_editor: ConfigEditor,
-    pub autostart: Arc<Autostart>,
-    /// Whether a flag has decided on this run's tunnel, or this run starts none, whatever the config says.
-    pub is_tunnel_fixed: bool,
-    /// Whether the server has started at login.
-    pub is_in_background: bool,
-    /// Cancelling this ends the server. Only a server with no window has it.
-    pub make_way: Option<CancellationToken>,
-    pub closing: CancellationToken,
 }
 
 pub struct Site {
@@ -59,16 +39,9 @@ impl Site {
             warnings: setup.warnings,
             tunnel: setup.tunnel,
             sessions: Arc::default(),
-            sign_in_links: fixed_setup.sign_in_links,
             refusals: Arc::default(),
             request_budget: mcp::limits::Budget::default(),
-            announce_pairing: fixed_setup.announce_pairing,
-            config_editor: fixed_setup.config_editor,
-            autostart: fixed_setup.autostart,
-            is_tunnel_fixed: fixed_setup.is_tunnel_fixed,
-            is_in_background: fixed_setup.is_in_background,
-            make_way: fixed_setup.make_way,
-            closing: fixed_setup.closing,
+            fixed: Arc::new(fixed_setup),
         });
         Self { routers: watch::Sender::new(router(&server)), server }
     }
@@ -81,7 +54,7 @@ impl Site {
         // Whoever had the old token may have signed in to the console with it.
         let has_same_token = setup.config.token == earlier.config.token;
         if !has_same_token {
-            earlier.sign_in_links.void_all();
+            earlier.fixed.sign_in_links.void_all();
         }
         self.server = Arc::new(Server {
             authority: if has_same_address { earlier.authority.clone() } else { new_authority(&setup) },
@@ -99,7 +72,7 @@ impl Site {
 
     /// Serves until `closing` is cancelled and the requests under way are answered.
     pub fn serve(&self, listener: TcpListener) -> impl Future<Output = ()> + use<> {
-        accept::serve(listener, self.routers.subscribe(), self.server.closing.clone())
+        accept::serve(listener, self.routers.subscribe(), self.server.fixed.closing.clone())
     }
 }
 

@@ -43,14 +43,23 @@ pub struct Server {
     pub request_budget: mcp::limits::Budget,
     /// The OAuth server, which exists only while there is a public address.
     pub authority: Option<Arc<Authority>>,
-    pub announce_pairing: Option<fn(&PairingNotice)>,
     pub sessions: Arc<Sessions>,
-    pub sign_in_links: Arc<SignInLinks>,
     pub refusals: Arc<Refusals>,
+    pub fixed: Arc<FixedSetup>,
+}
+
+/// What stays the same for as long as the server runs.
+pub struct FixedSetup {
+    pub sign_in_links: Arc<SignInLinks>,
+    /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
+    pub announce_pairing: Option<fn(&PairingNotice)>,
     pub config_editor: ConfigEditor,
-    pub autostart: Arc<Autostart>,
+    pub autostart: Autostart,
+    /// Whether a flag has decided on this run's tunnel, or this run starts none, whatever the config says.
     pub is_tunnel_fixed: bool,
+    /// Whether the server has started at login.
     pub is_in_background: bool,
+    /// Cancelling this ends the server. Only a server with no window has it.
     pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,
 }
@@ -89,6 +98,14 @@ pub fn error(status: StatusCode, message: &str) -> Response {
 }
 
 impl Server {
+    /// The OAuth sign-ins that wait for the owner, the latest first.
+    pub fn waiting_sign_ins(&self) -> Vec<PairingNotice> {
+        match &self.authority {
+            Some(authority) => authority.waiting(jiff::Timestamp::now()),
+            None => Vec::new(),
+        }
+    }
+
     /// Answers with the cause and its fix, and logs them. The path is never logged: it may hold the token.
     pub fn refuse(&self, request: Request, status: StatusCode, message: &str) -> Response {
         if !page::is_navigation(&request) {

@@ -277,7 +277,7 @@ impl<'a> ConsentRequest<'a> {
     /// Shows the owner the pairing code, if this is the first time that the request is seen.
     fn announce(&self) {
         let notice = self.authority.begin(self.key(), &self.client.name, self.host(), Timestamp::now());
-        if let (Some(notice), Some(announce)) = (notice, self.server.announce_pairing) {
+        if let (Some(notice), Some(announce)) = (notice, self.server.fixed.announce_pairing) {
             // A terminal in which text is selected blocks whoever writes to it.
             tokio::task::spawn_blocking(move || announce(&notice));
         }
