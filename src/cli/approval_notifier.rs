@@ -20,7 +20,7 @@ use crate::web::sign_in_links::SignInLinks;
 const PAUSE: Duration = Duration::from_secs(2);
 
 /// There is one notification at a time, for the latest request, and it is taken down once nothing waits.
-pub fn attend(services: watch::Receiver<Arc<Services>>, links: Arc<SignInLinks>) {
+pub fn start(services: watch::Receiver<Arc<Services>>, links: Arc<SignInLinks>) {
     let news = services.borrow().approvals.listen();
     let runtime = Handle::current();
     thread::spawn(move || {

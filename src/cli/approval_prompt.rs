@@ -29,25 +29,25 @@ struct ApprovalPrompt {
 }
 
 /// Does nothing unless the output is a terminal. Anything else may be a log, and a request is shown unmasked.
-pub fn attend(services: watch::Receiver<Arc<Services>>) {
+pub fn start(services: watch::Receiver<Arc<Services>>) {
     if !io::stdout().is_terminal() {
         return;
     }
     let news = services.borrow().approvals.listen();
-    let window = Arc::new(ApprovalPrompt { services, shown: Mutex::new(None) });
+    let prompt = Arc::new(ApprovalPrompt { services, shown: Mutex::new(None) });
     // The showing has a thread of its own, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
         let takes_answers = io::stdin().is_terminal();
         let from_before =
-            approval_answers::running_trust(&window.services()).into_iter().map(|trust| News::Trusted(trust.into()));
+            approval_answers::running_trust(&prompt.services()).into_iter().map(|trust| News::Trusted(trust.into()));
         for (count, news) in from_before.chain(news).enumerate() {
             match news {
-                News::Asked(request) => window.show_request(*request, takes_answers),
+                News::Asked(request) => prompt.show_request(*request, takes_answers),
                 News::Trusted(trust) => show_trust(&trust, takes_answers),
             }
             if takes_answers && count == 0 {
-                let window = window.clone();
-                thread::spawn(move || window.take_answers());
+                let prompt = prompt.clone();
+                thread::spawn(move || prompt.take_answers());
             }
         }
     });

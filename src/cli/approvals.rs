@@ -55,7 +55,7 @@ pub enum ApprovalsCommand {
 }
 
 pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let config = Run::last(file).with_address(super::existing(file)?);
+    let config = Run::last(file).with_address(super::existing_config(file)?);
     let memory = RememberedApprovals::in_folder(file.folder());
     match command {
         ApprovalsCommand::List(format) => {

@@ -45,7 +45,7 @@ pub fn run(command: AutostartCommand, file: &ConfigFile) -> Result<ExitCode, Fai
     let autostart = of(file)?;
     match &command {
         AutostartCommand::On => {
-            super::existing(file)?;
+            super::existing_config(file)?;
             autostart.turn_on().map_err(|error| format!("cannot start at login: {error}"))?;
         }
         AutostartCommand::Off => autostart.turn_off()?,
@@ -53,7 +53,7 @@ pub fn run(command: AutostartCommand, file: &ConfigFile) -> Result<ExitCode, Fai
         AutostartCommand::Start { base } => {
             let program = env::current_exe()?;
             env::set_current_dir(base.as_deref().or(program.parent()).unwrap_or(file.folder()))?;
-            daemon::start_in_background(&super::existing(file)?, file)?;
+            daemon::start_in_background(&super::existing_config(file)?, file)?;
             return Ok(ExitCode::SUCCESS);
         }
     }

@@ -59,7 +59,7 @@ pub struct ConfigReloader {
     saved: Config,
     at_start: Config,
     overrides: Overrides,
-    health: ConfigState,
+    config_state: ConfigState,
     dispatcher: Arc<Dispatcher>,
     services: watch::Sender<Arc<Services>>,
     site: http::Site,
@@ -80,21 +80,21 @@ impl ConfigReloader {
     ) -> Self {
         let services = watch::Sender::new(dispatcher.services().clone());
         let at_start = saved.clone();
-        let mut live = Self {
+        let mut reloader = Self {
             file,
             saved,
             at_start,
             overrides,
-            health: ConfigState::Sound,
+            config_state: ConfigState::Sound,
             dispatcher,
             services,
             site,
             tunnel_runner,
             build: if overrides.is_in_background { platform::build_identity().ok() } else { None },
         };
-        live.tunnel_runner.follow(&live.config(), &live.file, live.dispatcher.services());
-        live.publish();
-        live
+        reloader.tunnel_runner.follow(&reloader.config(), &reloader.file, reloader.dispatcher.services());
+        reloader.publish();
+        reloader
     }
 
     /// A receiver that always holds the services of the present settings.
@@ -124,36 +124,36 @@ impl ConfigReloader {
         if !file.exists() {
             return Err(file.error("does not exist any more".to_owned()));
         }
-        if file.is_same_as(&self.file) && matches!(self.health, ConfigState::Sound) {
+        if file.is_same_as(&self.file) && matches!(self.config_state, ConfigState::Sound) {
             return Ok(());
         }
         file.ensure_token();
         let saved = file.check()?;
         file.save()?;
-        self.take(file, saved);
+        self.apply_file(file, saved);
         Ok(())
     }
 
     fn note_fault(&mut self, fault: String) {
-        match &self.health {
+        match &self.config_state {
             ConfigState::Broken(known) if *known == fault => {}
             ConfigState::Doubtful(known) if *known == fault => {
-                self.health = ConfigState::Broken(fault.clone());
+                self.config_state = ConfigState::Broken(fault.clone());
                 self.publish();
                 warn(&broken(&fault));
             }
-            _ => self.health = ConfigState::Doubtful(fault),
+            _ => self.config_state = ConfigState::Doubtful(fault),
         }
     }
 
-    fn take(&mut self, file: ConfigFile, saved: Config) {
+    fn apply_file(&mut self, file: ConfigFile, saved: Config) {
         let mut edited = saved.changed_keys(&self.saved);
         edited.retain(|key| !Config::needs_restart(key));
         let before = self.config();
-        let was_broken = matches!(self.health, ConfigState::Broken(_));
+        let was_broken = matches!(self.config_state, ConfigState::Broken(_));
         self.file = file;
         self.saved = saved;
-        self.health = ConfigState::Sound;
+        self.config_state = ConfigState::Sound;
 
         let earlier = self.dispatcher.services().clone();
         let (services, away) = earlier.reconfigured(&self.config(), &self.file);
@@ -216,7 +216,7 @@ impl ConfigReloader {
     /// A warning for each way in which the file and the settings in force differ.
     fn warnings(&self) -> Vec<Phrase> {
         let mut warnings = Vec::new();
-        if let ConfigState::Broken(fault) = &self.health {
+        if let ConfigState::Broken(fault) = &self.config_state {
             warnings.push(broken(fault));
         }
         let mut waiting = self.saved.changed_keys(&self.at_start);

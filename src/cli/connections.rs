@@ -72,7 +72,7 @@ pub fn name(given: &str) -> Result<String, String> {
 }
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let config = Run::last(file).with_tunnel(super::existing(file)?);
+    let config = Run::last(file).with_tunnel(super::existing_config(file)?);
     let store = Store::in_folder(file.folder());
     let now = Timestamp::now();
     let offer = ServerOffer::of(&config);

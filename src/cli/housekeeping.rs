@@ -11,9 +11,9 @@ const TIDYING_INTERVAL: Duration = Duration::from_secs(20);
 const RETENTION_INTERVAL: Duration = Duration::from_hours(24);
 
 /// Does each chore when it is due, and never returns.
-pub async fn keep(services: watch::Receiver<Arc<Services>>) {
+pub async fn run(services: watch::Receiver<Arc<Services>>) {
     // A panic in a chore has been logged, and costs that one turn.
-    let run = async |chore: fn(&Services)| {
+    let do_chore = async |chore: fn(&Services)| {
         let services = services.borrow().clone();
         let _ = task::spawn_blocking(move || chore(&services)).await;
     };
@@ -22,9 +22,9 @@ pub async fn keep(services: watch::Receiver<Arc<Services>>) {
         tokio::time::sleep(tidying_interval()).await;
         if last_retention.elapsed() >= RETENTION_INTERVAL {
             last_retention = Instant::now();
-            run(delete_what_is_old).await;
+            do_chore(delete_what_is_old).await;
         }
-        run(Services::tidy).await;
+        do_chore(Services::tidy).await;
     }
 }
 
@@ -33,7 +33,7 @@ fn delete_what_is_old(services: &Services) {
     if let Err(error) = services.store.check_all() {
         tracing::warn!("the store cannot be checked: {error}");
     }
-    services.collect();
+    services.delete_unneeded_contents();
 }
 
 /// A test cannot wait for the usual interval, so a debug build lets it give one in milliseconds.

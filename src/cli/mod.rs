@@ -165,10 +165,10 @@ fn cancel_on_signal() -> std::io::Result<CancellationToken> {
 impl Cli {
     fn run(mut self) -> Result<ExitCode, Failure> {
         use connections::ConnectionsCommand::{Add, Set};
-        anchor(&mut self.serve.root)?;
+        make_absolute(&mut self.serve.root)?;
         match &mut self.command {
-            Some(Command::Connections(Add { workspace, .. } | Set { workspace, .. })) => anchor(workspace)?,
-            Some(Command::Stdio(args)) => anchor(&mut args.root)?,
+            Some(Command::Connections(Add { workspace, .. } | Set { workspace, .. })) => make_absolute(workspace)?,
+            Some(Command::Stdio(args)) => make_absolute(&mut args.root)?,
             _ => {}
         }
         match self.command {
@@ -179,12 +179,12 @@ impl Cli {
             Some(Command::Stdio(args)) => stdio::run(args, open_config(self.config)?),
             Some(Command::Console) => open_console::run(&open_config(self.config)?),
             Some(Command::Autostart(command)) => autostart::run(command, &open_config(self.config)?),
-            Some(Command::History(command)) => history::run(command, &existing(&open_config(self.config)?)?),
+            Some(Command::History(command)) => history::run(command, &existing_config(&open_config(self.config)?)?),
             Some(Command::Changes(args)) => {
-                open_config(self.config).and_then(|file| changes::list(args, existing(&file)?, &file))
+                open_config(self.config).and_then(|file| changes::list(args, existing_config(&file)?, &file))
             }
             Some(Command::Undo(args)) => {
-                open_config(self.config).and_then(|file| changes::undo(args, existing(&file)?, &file))
+                open_config(self.config).and_then(|file| changes::undo(args, existing_config(&file)?, &file))
             }
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
             Some(Command::Doctor(args)) => Ok(doctor::run(args, open_config(self.config))),
@@ -208,7 +208,7 @@ fn open_config(flag: Option<PathBuf>) -> Result<ConfigFile, Failure> {
 }
 
 /// Makes the paths of flags absolute, before the current directory changes.
-fn anchor(paths: &mut [PathBuf]) -> std::io::Result<()> {
+fn make_absolute(paths: &mut [PathBuf]) -> std::io::Result<()> {
     for path in paths {
         *path = std::path::absolute(onputer_base::platform::expand_home(path))?;
     }
@@ -235,7 +235,7 @@ fn usual_config_path() -> Option<PathBuf> {
 }
 
 /// The checked config, for a command that must not create one.
-fn existing(file: &ConfigFile) -> Result<Config, Failure> {
+fn existing_config(file: &ConfigFile) -> Result<Config, Failure> {
     if !file.exists() {
         let problem = "does not exist; start onputer once to create it. If you start it with a launcher, give this \
                        command to the launcher too; or use --config";

@@ -15,7 +15,7 @@ use super::{Failure, autostart, complain, daemon, language, probe};
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 
 pub fn run(file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let config = super::existing(file)?;
+    let config = super::existing_config(file)?;
     let run = Run::last(file);
     if !daemon::is_running(&run, &config) {
         return Err("onputer is not running; start it first".into());

@@ -221,26 +221,26 @@ async fn serve(
     let site = http::Site::new(setup, fixed_setup);
     let server = site.serve(listener);
     let tunnel_runner = TunnelRunner::new(Run::last(&file), is_for_stdio, closing.clone(), tunnels.clone());
-    let live = ConfigReloader::new(file, saved, overrides, dispatcher.clone(), site, tunnel_runner);
-    let services = live.services();
+    let reloader = ConfigReloader::new(file, saved, overrides, dispatcher.clone(), site, tunnel_runner);
+    let services = reloader.services();
     banner::show_ready(&config);
-    approval_prompt::attend(services.clone());
+    approval_prompt::start(services.clone());
     if opens_console && config.console {
         let link = format!("{}/console/sign-in?code={}", config.local_origin(), sign_in_links.issue_briefly());
         if open_console::open(&config, &link) {
             say!("{}", language::of_output().say("start-in-browser"));
         }
     }
-    approval_notifier::attend(services.clone(), sign_in_links);
+    approval_notifier::start(services.clone(), sign_in_links);
     let server = tokio::spawn(server);
     drop(turn);
     let until = closing.clone();
-    task::spawn_blocking(move || live.keep_up(&until, &last_look));
+    task::spawn_blocking(move || reloader.keep_up(&until, &last_look));
 
     tokio::select! {
         () = interrupted => {}
         () = leave.cancelled() => {}
-        () = housekeeping::keep(services) => {}
+        () = housekeeping::run(services) => {}
     }
     closing.cancel();
     tunnels.close();
@@ -277,7 +277,7 @@ fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc
     // The owner's own edits leave contents that no task names, and a server may never run for a whole day.
     if services.delete_expired_tasks() || services.store.is_half_full() {
         let services = services.clone();
-        task::spawn_blocking(move || services.collect());
+        task::spawn_blocking(move || services.delete_unneeded_contents());
     }
     Ok(services)
 }

@@ -184,7 +184,7 @@ impl Bridge {
     fn find_again(&self) -> Result<Link, Failure> {
         let mut link = self.link.lock();
         let file = ConfigFile::load(&self.file.path)?;
-        let config = super::existing(&file)?;
+        let config = super::existing_config(&file)?;
         let _turn = daemon::take_turn(&file)?;
         // The client does not notice the change of server, so it must not gain by it.
         let flags: &[&str] = if Run::last(&file).read_only { &["--read-only"] } else { &[] };

@@ -15,9 +15,9 @@ pub enum TokenCommand {
 }
 
 pub fn run(TokenCommand::Rotate: TokenCommand, mut file: ConfigFile) -> Result<ExitCode, Failure> {
-    let old_token = super::existing(&file).map(|config| config.token).unwrap_or_default();
+    let old_token = super::existing_config(&file).map(|config| config.token).unwrap_or_default();
     file.set("token", secret::generate());
-    let config = super::existing(&file)?;
+    let config = super::existing_config(&file)?;
     let run = Run::last(&file);
     let running = run.with_tunnel(run.with_address(config.clone()));
     let origin = running.local_origin();

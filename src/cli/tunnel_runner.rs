@@ -77,7 +77,7 @@ impl TunnelRunner {
         };
         match token {
             Ok(token) => {
-                let order = TunnelOptions {
+                let options = TunnelOptions {
                     provider,
                     origin: config.local_origin(),
                     token,
@@ -85,7 +85,7 @@ impl TunnelRunner {
                     programs: services.programs.clone(),
                     redactor: services.redactor.clone(),
                 };
-                self.tunnel = Some(Tunnel::start(order, &self.closing, &self.running));
+                self.tunnel = Some(Tunnel::start(options, &self.closing, &self.running));
             }
             Err(error) => {
                 self.state = State::Down(Phrase::verbatim(error));
@@ -146,10 +146,10 @@ impl TunnelRunner {
         match &self.state {
             State::Starting => tell(&status),
             State::Down(_) => warn(&status),
-            State::Up(entrance) => {
+            State::Up(reached_at) => {
                 // The address is printed even to a pipe: it is no secret, and a script may be waiting for it.
                 say!("\n{}\n", status.in_language(language::of_output()));
-                let TunnelAddress::Address(address) = entrance else { return };
+                let TunnelAddress::Address(address) = reached_at else { return };
                 let before = self.announced.replace(address.clone());
                 if before.as_ref() == Some(address) {
                     return;

@@ -36,7 +36,7 @@ struct Cards<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Watcher {
+pub struct PollQuery {
     /// The address of the page that is polling. An answer to a request leads back to it.
     from: Option<String>,
 }
@@ -84,7 +84,7 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Shown {
     .await
 }
 
-pub async fn waiting(Extension(mut frame): Extension<Frame>, Query(Watcher { from }): Query<Watcher>) -> Shown {
+pub async fn waiting(Extension(mut frame): Extension<Frame>, Query(PollQuery { from }): Query<PollQuery>) -> Shown {
     frame.here = local_address(from.as_deref());
     // The system may keep the text of a desktop notification, so it holds nothing of the command.
     let requests = frame.waiting.iter().map(|request| {

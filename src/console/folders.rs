@@ -20,8 +20,8 @@ use super::problem::{Problem, Shown};
 use super::session_check::local_address;
 use super::settings;
 use crate::web::pasted_path;
-use crate::web::reader::query;
 use crate::web::server::blocking;
+use crate::web::visitor::query;
 
 const FOLDERS_PER_PAGE: usize = 200;
 

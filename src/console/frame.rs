@@ -1,4 +1,4 @@
-//! What every page of the console has: its reader, the requests that wait, and the outcome of the last form.
+//! What every page of the console has: its visitor, the requests that wait, and the outcome of the last form.
 
 use std::borrow::Borrow;
 use std::ops::Deref;
@@ -16,14 +16,14 @@ use serde::Serialize;
 
 use super::CONNECTION_ID;
 use crate::web::console_sessions::{NOTICE_PARAMETER, Notice, Session};
-use crate::web::reader::Reader;
 use crate::web::server::Shared;
+use crate::web::visitor::Visitor;
 
 #[derive(Clone)]
 pub struct Frame {
     pub server: Shared,
     pub session: Session,
-    reader: Reader,
+    visitor: Visitor,
     /// The address of this page or, for a form that is being carried out, of the page that held it.
     pub here: String,
     /// A random id that tells the forms of this showing of the page from those of any other.
@@ -36,26 +36,26 @@ pub struct Frame {
 }
 
 impl Deref for Frame {
-    type Target = Reader;
+    type Target = Visitor;
 
-    fn deref(&self) -> &Reader {
-        &self.reader
+    fn deref(&self) -> &Visitor {
+        &self.visitor
     }
 }
 
 impl Frame {
     /// This may wait for the disk, so it must be called on a blocking thread.
-    pub fn new(server: Shared, session: Session, mut reader: Reader, path: &str) -> Self {
-        let notice = reader.set_aside(NOTICE_PARAMETER).and_then(|id| session.notice(id));
+    pub fn new(server: Shared, session: Session, mut visitor: Visitor, path: &str) -> Self {
+        let notice = visitor.set_aside(NOTICE_PARAMETER).and_then(|id| session.notice(id));
         Self {
-            here: format!("{path}{}", reader.query()),
+            here: format!("{path}{}", visitor.query()),
             showing: secret::generate_short(),
             waiting: approval_answers::waiting_approvals(&server.services),
             trust: approval_answers::running_trust(&server.services),
             zone: TimeZone::system(),
             server,
             session,
-            reader,
+            visitor,
             notice,
         }
     }

@@ -56,7 +56,7 @@ impl Problem {
     }
 
     /// Makes a page of a handler's problem, and of axum's own refusal of an address or a form.
-    pub fn dress(mut response: Response, frame: &Frame) -> Response {
+    pub fn render_refusal(mut response: Response, frame: &Frame) -> Response {
         if let Some(problem) = response.extensions_mut().remove::<Self>() {
             return problem.page(frame);
         }
@@ -68,7 +68,8 @@ impl Problem {
     }
 }
 
-/// A problem travels in the response's extensions. `dress` makes a page of it, where the reader's language is known.
+/// A problem travels in the response's extensions. `render_refusal` makes a page of it, where the visitor's
+/// language is known.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()

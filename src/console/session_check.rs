@@ -15,8 +15,8 @@ use serde::Deserialize;
 use super::frame::Frame;
 use super::problem::Problem;
 use super::{HOME, sign_in};
-use crate::web::reader::Reader;
 use crate::web::server::{Server, Shared, blocking};
+use crate::web::visitor::Visitor;
 use crate::web::{host, page};
 
 /// The hidden fields of every form.
@@ -57,7 +57,7 @@ pub async fn require_loopback(State(server): State<Shared>, request: Request, ne
 /// Lets a request in only with a session, and a form only with that session's CSRF token. The handler is given a
 /// `Frame`.
 pub async fn require(State(server): State<Shared>, mut request: Request, next: Next) -> Response {
-    let reader = Reader::of(&request);
+    let visitor = Visitor::of(&request);
     let path = request.uri().path().to_owned();
     let is_form = request.method() == Method::POST;
     let form = body::to_bytes(std::mem::take(request.body_mut()), page::MAX_FORM_BYTES).await.unwrap_or_default();
@@ -65,11 +65,11 @@ pub async fn require(State(server): State<Shared>, mut request: Request, next: N
     let Some(session) = server.sessions.find(request.headers(), &cookie_name(&server)) else {
         return match hidden_fields.from {
             Some(from) if path != sign_in::SIGN_OUT => sign_in::after_lost_form(&from),
-            _ if is_form => sign_in::ask(&server, &reader, HOME),
-            _ => sign_in::ask(&server, &reader, &format!("{path}{}", reader.query())),
+            _ if is_form => sign_in::ask(&server, &visitor, HOME),
+            _ => sign_in::ask(&server, &visitor, &format!("{path}{}", visitor.query())),
         };
     };
-    let mut frame = blocking(move || Frame::new(server, session, reader, &path)).await;
+    let mut frame = blocking(move || Frame::new(server, session, visitor, &path)).await;
     if is_form {
         frame.here = local_address(hidden_fields.from.as_deref());
         if !secret::is_same(hidden_fields.csrf.as_bytes(), frame.session.csrf.as_bytes()) {
@@ -83,5 +83,5 @@ pub async fn require(State(server): State<Shared>, mut request: Request, next: N
         Some(_) => frame.server.sessions.repeats.run_once(fingerprint, next.run(request)).await,
         None => next.run(request).await,
     };
-    Problem::dress(response, &frame)
+    Problem::render_refusal(response, &frame)
 }

@@ -13,9 +13,9 @@ use super::frame::Frame;
 use super::session_check::{cookie_name, local_address};
 use super::{HOME, first_steps};
 use crate::web::console_sessions::{Notice, Session};
-use crate::web::reader::{Reader, query};
 use crate::web::refusals::RefusalKind;
 use crate::web::server::{Server, Shared};
+use crate::web::visitor::{Visitor, query};
 
 pub const SIGN_OUT: &str = "/console/sign-out";
 
@@ -32,15 +32,15 @@ pub struct Attempt {
 #[derive(Template)]
 #[template(path = "console/sign_in.html")]
 struct SignInPage<'a> {
-    frame: &'a Reader,
+    frame: &'a Visitor,
     token_file: String,
     next: String,
     has_lost_a_form: bool,
     problem: Option<Phrase>,
 }
 
-pub fn ask(server: &Server, reader: &Reader, next: &str) -> Response {
-    Attempt { next: Some(next.to_owned()), ..Attempt::default() }.page(server, reader, None)
+pub fn ask(server: &Server, visitor: &Visitor, next: &str) -> Response {
+    Attempt { next: Some(next.to_owned()), ..Attempt::default() }.page(server, visitor, None)
 }
 
 pub fn after_lost_form(from: &str) -> Response {
@@ -49,7 +49,7 @@ pub fn after_lost_form(from: &str) -> Response {
 
 pub async fn by_link(
     State(server): State<Shared>,
-    reader: Reader,
+    visitor: Visitor,
     headers: HeaderMap,
     attempt: Result<Query<Attempt>, axum::extract::rejection::QueryRejection>,
 ) -> Response {
@@ -59,17 +59,17 @@ pub async fn by_link(
     }
     match (server.sessions.find(&headers, &cookie_name(&server)), &attempt.token) {
         (Some(session), _) => attempt.go_on(&server, &session).into_response(),
-        (None, Some(_)) => attempt.refuse(&server, &reader, Phrase::new("sign-in-link-used")),
-        (None, None) => attempt.page(&server, &reader, None),
+        (None, Some(_)) => attempt.refuse(&server, &visitor, Phrase::new("sign-in-link-used")),
+        (None, None) => attempt.page(&server, &visitor, None),
     }
 }
 
-pub async fn by_token(State(server): State<Shared>, reader: Reader, Form(attempt): Form<Attempt>) -> Response {
+pub async fn by_token(State(server): State<Shared>, visitor: Visitor, Form(attempt): Form<Attempt>) -> Response {
     let given = attempt.token.as_deref().unwrap_or_default().trim();
     if secret::is_same(given.as_bytes(), server.config.token.as_bytes()) {
         attempt.admit(&server)
     } else {
-        attempt.refuse(&server, &reader, Phrase::new("sign-in-wrong-token"))
+        attempt.refuse(&server, &visitor, Phrase::new("sign-in-wrong-token"))
     }
 }
 
@@ -79,7 +79,7 @@ pub async fn sign_out(Extension(frame): Extension<Frame>) -> Redirect {
 }
 
 impl Attempt {
-    fn page(&self, server: &Server, frame: &Reader, problem: Option<Phrase>) -> Response {
+    fn page(&self, server: &Server, frame: &Visitor, problem: Option<Phrase>) -> Response {
         let next = local_address(self.next.as_deref());
         frame.render(
             StatusCode::UNAUTHORIZED,
@@ -87,9 +87,9 @@ impl Attempt {
         )
     }
 
-    fn refuse(&self, server: &Server, reader: &Reader, problem: Phrase) -> Response {
+    fn refuse(&self, server: &Server, visitor: &Visitor, problem: Phrase) -> Response {
         server.refusals.note(RefusalKind::ConsoleSignIn, StatusCode::UNAUTHORIZED, &problem);
-        self.page(server, reader, Some(problem))
+        self.page(server, visitor, Some(problem))
     }
 
     fn admit(&self, server: &Server) -> Response {

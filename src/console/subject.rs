@@ -4,7 +4,7 @@ use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::CallId;
 
-use crate::web::reader::query;
+use crate::web::visitor::query;
 
 pub const UNDO_PAGE: &str = "/console/undo";
 

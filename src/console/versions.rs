@@ -25,8 +25,8 @@ use super::file_diff::is_servers_own;
 use super::frame::Frame;
 use super::places::Places;
 use super::problem::{Problem, Shown};
-use crate::web::reader::query;
 use crate::web::server::blocking;
+use crate::web::visitor::query;
 
 /// A version is read into memory whole.
 const MAX_DOWNLOAD_BYTES: u64 = 256 << 20;

@@ -3,8 +3,8 @@
 mod json_rpc;
 pub mod limits;
 mod lines;
+pub mod owngit_server;
 pub mod relay;
-pub mod stdio;
 
 use std::sync::Arc;
 

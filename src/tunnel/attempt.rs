@@ -27,15 +27,15 @@ const MAX_REMARK_CHARS: usize = 300;
 pub struct Plan {
     pub launch: Launch,
     pub read_line: LineReader,
-    /// Only a program that has to be asked for its state has an inquiry. The others print theirs.
-    pub inquiry: Option<StatusPoll>,
+    /// Only a program that has to be asked for its state has this. The others print theirs.
+    pub status_poll: Option<StatusPoll>,
 }
 
 type LineReader = Box<dyn FnMut(&str) -> Option<OutputEvent>>;
 
 pub struct StatusPoll {
     /// `None` while the tunnel does not work.
-    pub entrance: watch::Receiver<Option<TunnelAddress>>,
+    pub address: watch::Receiver<Option<TunnelAddress>>,
     pub _asking: AbortOnDropHandle<()>,
 }
 
@@ -60,19 +60,19 @@ pub enum Failure {
 
 /// Runs the program until it ends, and gives the reason why it did. This must be called on a blocking thread of the
 /// runtime.
-pub fn run(order: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Failure {
-    let plan = match plan(order) {
+pub fn run(options: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Failure {
+    let plan = match plan(options) {
         Ok(plan) => plan,
         Err(cause) => return Failure::Other(cause),
     };
     let mut child = match Child::spawn(&plan.launch) {
         Ok(child) => child,
-        Err(error) => return Failure::Other(ended(order, &error.to_string())),
+        Err(error) => return Failure::Other(ended(options, &error.to_string())),
     };
     let give_up = stop.child_token();
     let progress = Progress::Starting { since: Instant::now() };
     let mut listener =
-        Listener { order, plan, report, line: Vec::new(), progress, remark: None, give_up: give_up.clone() };
+        Listener { options, plan, report, line: Vec::new(), progress, remark: None, give_up: give_up.clone() };
     let ending = Handle::current().block_on(async {
         let ending = child.drive(&mut listener, give_up.cancelled()).await;
         // A child that the program has left behind could keep the address, or the account's only session.
@@ -83,28 +83,30 @@ pub fn run(order: &TunnelOptions, report: &mpsc::Sender<State>, stop: &Cancellat
     match (listener.progress, listener.remark, ending.status) {
         (Progress::RateLimited, ..) => Failure::RateLimited,
         (Progress::Troubled(cause), ..) => Failure::Other(cause),
-        (_, Some(remark), _) => Failure::Other(ended(order, &remark)),
-        (_, None, status) => Failure::Other(ended(order, &status.map(|status| status.to_string()).unwrap_or_default())),
+        (_, Some(remark), _) => Failure::Other(ended(options, &remark)),
+        (_, None, status) => {
+            Failure::Other(ended(options, &status.map(|status| status.to_string()).unwrap_or_default()))
+        }
     }
 }
 
-fn plan(order: &TunnelOptions) -> Result<Plan, Phrase> {
-    let program = order.provider.find(&order.programs)?;
-    let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &order.folder) };
-    match order.provider {
-        Provider::Cloudflared => cloudflared::plan(launch, order),
-        Provider::Ngrok => Ok(ngrok::plan(launch, order)),
-        Provider::Tailscale => tailscale::plan(launch, order),
-        Provider::Openai => Ok(openai::plan(launch, order)),
+fn plan(options: &TunnelOptions) -> Result<Plan, Phrase> {
+    let program = options.provider.find(&options.programs)?;
+    let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &options.folder) };
+    match options.provider {
+        Provider::Cloudflared => cloudflared::plan(launch, options),
+        Provider::Ngrok => Ok(ngrok::plan(launch, options)),
+        Provider::Tailscale => tailscale::plan(launch, options),
+        Provider::Openai => Ok(openai::plan(launch, options)),
     }
 }
 
-pub fn ended(order: &TunnelOptions, detail: &str) -> Phrase {
-    Phrase::new("tunnel-ended").with("program", order.provider.program_name()).with("detail", shown(order, detail))
+pub fn ended(options: &TunnelOptions, detail: &str) -> Phrase {
+    Phrase::new("tunnel-ended").with("program", options.provider.program_name()).with("detail", shown(options, detail))
 }
 
-fn shown(order: &TunnelOptions, output: &str) -> String {
-    printable(first_chars(&order.redactor.mask(output.trim()), MAX_REMARK_CHARS))
+fn shown(options: &TunnelOptions, output: &str) -> String {
+    printable(first_chars(&options.redactor.mask(output.trim()), MAX_REMARK_CHARS))
 }
 
 enum Progress {
@@ -121,7 +123,7 @@ enum Progress {
 }
 
 struct Listener<'a> {
-    order: &'a TunnelOptions,
+    options: &'a TunnelOptions,
     plan: Plan,
     report: &'a mpsc::Sender<State>,
     line: Vec<u8>,
@@ -136,17 +138,17 @@ impl Listener<'_> {
         let line = mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&line);
         if !line.trim().is_empty()
-            && let Some(sign) = (self.plan.read_line)(line.trim())
+            && let Some(event) = (self.plan.read_line)(line.trim())
         {
-            self.take(sign);
+            self.take(event);
         }
     }
 
-    fn take(&mut self, sign: OutputEvent) {
-        match sign {
-            OutputEvent::Up(entrance) => {
+    fn take(&mut self, event: OutputEvent) {
+        match event {
+            OutputEvent::Up(address) => {
                 self.remark = None;
-                self.change(Progress::Up, State::Up(entrance));
+                self.change(Progress::Up, State::Up(address));
             }
             OutputEvent::Trouble(cause) => self.change(Progress::Troubled(cause.clone()), State::Down(cause)),
             OutputEvent::RateLimited => self.progress = Progress::RateLimited,
@@ -167,8 +169,8 @@ impl Listener<'_> {
     }
 
     fn not_connected(&mut self) {
-        let cause = Phrase::new("tunnel-slow").with("program", self.order.provider.program_name());
-        let detail = shown(self.order, self.remark.as_deref().unwrap_or_default());
+        let cause = Phrase::new("tunnel-slow").with("program", self.options.provider.program_name());
+        let detail = shown(self.options, self.remark.as_deref().unwrap_or_default());
         self.change(Progress::Slow { since: Instant::now() }, State::Down(cause.with("detail", detail)));
     }
 }
@@ -185,12 +187,12 @@ impl Sink for Listener<'_> {
     }
 
     fn tick(&mut self) {
-        if let Some(StatusPoll { entrance, .. }) = &mut self.plan.inquiry
-            && entrance.has_changed().unwrap_or(false)
+        if let Some(StatusPoll { address, .. }) = &mut self.plan.status_poll
+            && address.has_changed().unwrap_or(false)
         {
-            let entrance = entrance.borrow_and_update().clone();
-            match entrance {
-                Some(entrance) => self.take(OutputEvent::Up(entrance)),
+            let address = address.borrow_and_update().clone();
+            match address {
+                Some(address) => self.take(OutputEvent::Up(address)),
                 None => self.not_connected(),
             }
         }

@@ -45,9 +45,9 @@ struct QuickTunnel {
     hostname: String,
 }
 
-pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
+pub fn plan(launch: Launch, options: &TunnelOptions) -> Result<Plan, Phrase> {
     let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-    let metrics = free.map_err(|error| attempt::ended(order, &error.to_string()))?;
+    let metrics = free.map_err(|error| attempt::ended(options, &error.to_string()))?;
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch }
         // With an empty `--config`, no config is read. The rules in the owner's own config would outrank `--url`, and
         // publish other things.
@@ -55,10 +55,11 @@ pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
         // Left alone, a quick tunnel uses QUIC only, and many networks block UDP. `auto` would fall back to HTTP/2, but
         // only after a series of failed tries with growing pauses.
         .with_arguments(["--protocol", "http2"])
-        .with_arguments(["--metrics", &metrics.to_string(), "--url", &order.origin]);
-    let (found, entrance) = watch::channel(None);
-    let inquiry = StatusPoll { entrance, _asking: AbortOnDropHandle::new(tokio::spawn(keep_asking(metrics, found))) };
-    Ok(Plan { launch, read_line: Box::new(read_line), inquiry: Some(inquiry) })
+        .with_arguments(["--metrics", &metrics.to_string(), "--url", &options.origin]);
+    let (found, address) = watch::channel(None);
+    let status_poll =
+        StatusPoll { address, _asking: AbortOnDropHandle::new(tokio::spawn(keep_asking(metrics, found))) };
+    Ok(Plan { launch, read_line: Box::new(read_line), status_poll: Some(status_poll) })
 }
 
 /// A line of cloudflared's log is a time, a level and a text. The error that ends the program is printed bare.
@@ -76,10 +77,10 @@ fn read_line(line: &str) -> Option<OutputEvent> {
 
 async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<TunnelAddress>>) {
     loop {
-        let entrance = ask(metrics).await;
-        let interval = if entrance.is_some() { INTERVAL_WHILE_UP } else { INTERVAL_WHILE_DOWN };
-        if *found.borrow() != entrance {
-            found.send_replace(entrance);
+        let address = ask(metrics).await;
+        let interval = if address.is_some() { INTERVAL_WHILE_UP } else { INTERVAL_WHILE_DOWN };
+        if *found.borrow() != address {
+            found.send_replace(address);
         }
         tokio::time::sleep(interval).await;
     }

@@ -54,7 +54,7 @@ pub enum TunnelAddress {
 }
 
 impl TunnelAddress {
-    /// The entrance at a URL's origin. `None` unless the URL is https.
+    /// The address at a URL's origin. `None` unless the URL is https.
     fn at(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok()?;
         if url.scheme() == "https" { Some(Self::Address(url.origin().ascii_serialization())) } else { None }
@@ -69,11 +69,11 @@ pub struct Tunnel {
 
 impl Tunnel {
     /// Starts the program, which also ends when `closing` is cancelled. `running` can be waited on until it is gone.
-    pub fn start(order: TunnelOptions, closing: &CancellationToken, running: &TaskTracker) -> Self {
+    pub fn start(options: TunnelOptions, closing: &CancellationToken, running: &TaskTracker) -> Self {
         let (report, states) = mpsc::channel();
         let stop = closing.child_token();
         let tunnel = Self { states, _stop: stop.clone().drop_guard() };
-        running.spawn_blocking(move || keep_running(&order, &report, &stop));
+        running.spawn_blocking(move || keep_running(&options, &report, &stop));
         tunnel
     }
 
@@ -91,11 +91,11 @@ impl Tunnel {
     }
 }
 
-fn keep_running(order: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) {
+fn keep_running(options: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) {
     let mut pause = Duration::ZERO;
     while !stop.is_cancelled() {
         let began = Instant::now();
-        let failure = attempt::run(order, report, stop);
+        let failure = attempt::run(options, report, stop);
         if began.elapsed() >= STEADY_TIME {
             pause = Duration::ZERO;
         }

@@ -19,10 +19,10 @@ struct Record {
     err: Option<String>,
 }
 
-pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
+pub fn plan(launch: Launch, options: &TunnelOptions) -> Plan {
     // ngrok's inspector would show every request, with its token, to any user of this computer.
     let arguments =
-        ["http", &order.origin, "--inspect=false", "--log", "stdout", "--log-format", "json", "--log-level", "info"];
+        ["http", &options.origin, "--inspect=false", "--log", "stdout", "--log-format", "json", "--log-level", "info"];
     let mut has_logged = false;
     let read_line = move |line: &str| match serde_json::from_str(line) {
         Ok(record) => {
@@ -37,7 +37,7 @@ pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
             Some(OutputEvent::Remark(line.to_owned()))
         }
     };
-    Plan { launch: launch.with_arguments(arguments), read_line: Box::new(read_line), inquiry: None }
+    Plan { launch: launch.with_arguments(arguments), read_line: Box::new(read_line), status_poll: None }
 }
 
 fn read_record(Record { lvl, msg, url, err }: Record) -> Option<OutputEvent> {

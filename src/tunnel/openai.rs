@@ -31,10 +31,10 @@ const FOREIGN_VARIABLES: &[&str] = &[
 ];
 const LOGIN_ERRORS: [&str; 3] = ["API key is required", "tunnel ID is required", "invalid tunnel ID"];
 
-pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
-    let url = format!("{}{COMPACT_PATH}", order.origin);
+pub fn plan(launch: Launch, options: &TunnelOptions) -> Plan {
+    let url = format!("{}{COMPACT_PATH}", options.origin);
     // The token goes into the environment, because other users can see a command line.
-    let header = format!("Authorization: Bearer {}", order.token.as_deref().unwrap_or_default());
+    let header = format!("Authorization: Bearer {}", options.token.as_deref().unwrap_or_default());
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch }
         .with_arguments(["run", "--mcp.server-url", &url, "--log.format", "json", "--log.level", "info"])
         // The client's own default is port 8080, which may be taken.
@@ -42,7 +42,7 @@ pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
         .with_variable("MCP_EXTRA_HEADERS", &header)
         .with_variable("MCP_DISCOVERY_EXTRA_HEADERS", &header);
     let mut reader = Reader::default();
-    Plan { launch, read_line: Box::new(move |line| reader.read_line(line)), inquiry: None }
+    Plan { launch, read_line: Box::new(move |line| reader.read_line(line)), status_poll: None }
 }
 
 #[derive(Default)]

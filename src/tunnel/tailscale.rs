@@ -29,11 +29,11 @@ struct Node {
     name: String,
 }
 
-pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
-    let entrance = own_address(&launch, order)?;
+pub fn plan(launch: Launch, options: &TunnelOptions) -> Result<Plan, Phrase> {
+    let address = own_address(&launch, options)?;
     let read_line = move |line: &str| {
         if line.starts_with("Available on the internet") {
-            Some(OutputEvent::Up(entrance.clone()))
+            Some(OutputEvent::Up(address.clone()))
         } else if line.starts_with("https://login.tailscale.com/") {
             // Funnel is not enabled yet, and the program waits until the owner has opened this link.
             Some(OutputEvent::Trouble(Phrase::new("tunnel-tailscale-enable").with("url", printable(line))))
@@ -46,16 +46,20 @@ pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
             Some(OutputEvent::Remark(line.to_owned()))
         }
     };
-    Ok(Plan { launch: launch.with_arguments(["funnel", &order.origin]), read_line: Box::new(read_line), inquiry: None })
+    Ok(Plan {
+        launch: launch.with_arguments(["funnel", &options.origin]),
+        read_line: Box::new(read_line),
+        status_poll: None,
+    })
 }
 
-fn own_address(launch: &Launch, order: &TunnelOptions) -> Result<TunnelAddress, Phrase> {
+fn own_address(launch: &Launch, options: &TunnelOptions) -> Result<TunnelAddress, Phrase> {
     let launch = Launch { streams: Streams::Separate, ..launch.clone().with_arguments(["status", "--json"]) };
     let output = onputer_process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
-        .map_err(|error| attempt::ended(order, &error.to_string()))?;
+        .map_err(|error| attempt::ended(options, &error.to_string()))?;
     // When Tailscale's service is not running there is no JSON, and the error output says how to start the service.
     let Status { state, this_computer } = serde_json::from_slice(&output.stdout)
-        .map_err(|_| attempt::ended(order, &String::from_utf8_lossy(&output.stderr)))?;
+        .map_err(|_| attempt::ended(options, &String::from_utf8_lossy(&output.stderr)))?;
     let name = match this_computer {
         Some(node) if state == "Running" => node.name,
         _ => return Err(Phrase::new("tunnel-tailscale-login")),

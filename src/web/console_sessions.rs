@@ -10,8 +10,8 @@ use onputer_base::locale::Phrase;
 use onputer_base::secret;
 use parking_lot::Mutex;
 
-use super::reader::cookies;
 use super::repeated_forms::Repeats;
+use super::visitor::cookies;
 
 pub const NOTICE_PARAMETER: &str = "notice";
 const SESSION_TIME: Duration = Duration::from_secs(12 * 60 * 60);

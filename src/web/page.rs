@@ -7,7 +7,7 @@ use axum::routing::get;
 use http::header;
 use onputer_base::locale::Phrase;
 
-use super::reader::Reader;
+use super::visitor::Visitor;
 
 pub const MAX_FORM_BYTES: usize = 64 * 1024;
 pub const SCRIPT_TYPE: (header::HeaderName, &str) = (header::CONTENT_TYPE, "text/javascript; charset=utf-8");
@@ -16,7 +16,7 @@ pub const SCRIPT_TYPE: (header::HeaderName, &str) = (header::CONTENT_TYPE, "text
 #[derive(Template)]
 #[template(path = "web/notice.html")]
 pub struct Notice<'a> {
-    pub frame: &'a Reader,
+    pub frame: &'a Visitor,
     pub title: Phrase,
     pub message: Phrase,
     /// An error's own text, which is English.

@@ -21,9 +21,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::config_editor::ConfigEditor;
 use super::console_sessions::Sessions;
-use super::reader::Reader;
 use super::refusals::{RefusalKind, Refusals};
 use super::sign_in_links::SignInLinks;
+use super::visitor::Visitor;
 use super::{host, page};
 use crate::mcp;
 
@@ -111,7 +111,7 @@ impl Server {
         if !page::is_navigation(&request) {
             return error(status, &self.note_refusal(request, status, message));
         }
-        let frame = &Reader::of(&request);
+        let frame = &Visitor::of(&request);
         let message = Phrase::verbatim(self.note_refusal(request, status, message));
         frame.render(
             status,
@@ -132,7 +132,7 @@ impl Server {
             None if self.config.console => Phrase::new("address-not-local").with("port", self.config.port),
             None => Phrase::new("address-console-off"),
         };
-        let frame = &Reader::of(request);
+        let frame = &Visitor::of(request);
         let notice =
             page::Notice { frame, title: Phrase::new("no-page"), message, cause: None, links_to_console: has_console };
         frame.render(StatusCode::NOT_FOUND, &notice)

@@ -140,15 +140,14 @@ impl Check {
         if cancel.is_cancelled() {
             return result;
         }
-        let mut start =
-            OutputHead { bytes: Vec::new(), limit: limits.output_bytes, overflow: CancellationToken::new() };
+        let mut head = OutputHead { bytes: Vec::new(), limit: limits.output_bytes, overflow: CancellationToken::new() };
         let started = Instant::now();
-        let ran = Handle::current().block_on(self.watch(clone, limits.timeout, cancel, &mut start));
+        let ran = Handle::current().block_on(self.run_shell(clone, limits.timeout, cancel, &mut head));
         result.duration_ms = started.elapsed().as_millis();
-        result.has_overflowed = start.overflow.is_cancelled();
+        result.has_overflowed = head.overflow.is_cancelled();
         match ran {
             Ok(ran) => {
-                result.output = start.masked(secrets);
+                result.output = head.masked(secrets);
                 result.status = ran.status;
                 result.exit_code = ran.exit_code;
                 if !ran.is_cleaned_up {
@@ -178,18 +177,18 @@ impl Check {
         Some(Launch { streams: Streams::MergedUntilClosed, ..shell })
     }
 
-    async fn watch(
+    async fn run_shell(
         &self,
         clone: &GitClone,
         timeout: Duration,
         cancel: &CancellationToken,
-        start: &mut OutputHead,
+        head: &mut OutputHead,
     ) -> io::Result<ShellExit> {
         let launch =
             self.launch(clone).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the shell is not on PATH"))?;
         let mut child = Child::spawn(&launch)?;
         let mut stopped = None;
-        let overflow = start.overflow.clone();
+        let overflow = head.overflow.clone();
         let stop = async {
             stopped = Some(tokio::select! {
                 biased;
@@ -198,10 +197,10 @@ impl Check {
                 () = tokio::time::sleep(timeout) => Status::Incomplete,
             });
         };
-        let mut ending = child.drive(start, stop).await;
+        let mut ending = child.drive(head, stop).await;
         let exit_code = ending.status.map(|status| platform::exit_code(status).unwrap_or(-1));
         if ending.is_confirmed() && child.is_alive() {
-            ending = child.end(start).await;
+            ending = child.end(head).await;
         }
         let status = match (stopped, exit_code) {
             _ if !ending.is_confirmed() => Status::Error,

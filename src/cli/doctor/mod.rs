@@ -48,7 +48,7 @@ pub fn run(DoctorArgs { deep }: DoctorArgs, file: Result<ConfigFile, Failure>) -
     if deep {
         report.note("system", &deep::system());
     }
-    match file.and_then(|file| Ok((super::existing(&file)?, file))) {
+    match file.and_then(|file| Ok((super::existing_config(&file)?, file))) {
         Ok((config, file)) => examine(&mut report, config, &file, deep),
         Err(error) => report.fail("config", &error.to_string()),
     }

@@ -244,6 +244,6 @@ fn serve(
         return Err(Error::invalid_arguments("--credential-file needs a repository; add --repository"));
     }
     let tools = Standalone::new(link, !no_run_check, result_limit);
-    Handle::current().block_on(mcp::stdio::serve(tools, interruption()?));
+    Handle::current().block_on(mcp::owngit_server::serve(tools, interruption()?));
     Ok(ExitCode::SUCCESS)
 }

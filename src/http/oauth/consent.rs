@@ -27,9 +27,9 @@ use url::Url;
 use super::{Issuer, client_document, note};
 use crate::web::access_form::{AccessChoice, AccessForm};
 use crate::web::page::Notice;
-use crate::web::reader::Reader;
 use crate::web::refusals::RefusalKind;
 use crate::web::server::{Server, Shared, blocking};
+use crate::web::visitor::Visitor;
 
 /// The length of a SHA-256 hash in base64 without padding.
 const CHALLENGE_CHARS: usize = 43;
@@ -61,7 +61,7 @@ struct Decision {
 struct ConsentRequest<'a> {
     server: &'a Server,
     authority: &'a Authority,
-    reader: &'a Reader,
+    visitor: &'a Visitor,
     query: Query,
     client: Client,
     redirect_uri: String,
@@ -71,7 +71,7 @@ struct ConsentRequest<'a> {
 #[derive(Template)]
 #[template(path = "http/oauth/consent.html")]
 struct ConsentPage<'a> {
-    frame: &'a Reader,
+    frame: &'a Visitor,
     name: &'a str,
     host: &'a str,
     /// The host of the client's metadata document, if it has one.
@@ -94,7 +94,7 @@ struct ConsentPage<'a> {
 #[derive(Template)]
 #[template(path = "http/oauth/earlier_connections.html")]
 struct EarlierConnectionsPage<'a> {
-    frame: &'a Reader,
+    frame: &'a Visitor,
     name: &'a str,
     host: &'a str,
     pairing_code: &'a str,
@@ -114,7 +114,7 @@ struct EarlierConnection {
 #[derive(Template)]
 #[template(path = "http/oauth/finished.html")]
 struct FinishedPage<'a> {
-    frame: &'a Reader,
+    frame: &'a Visitor,
     name: &'a str,
     sign_in_status: SignInStatus,
 }
@@ -130,33 +130,33 @@ struct Rejected {
 pub async fn ask(
     State(server): State<Shared>,
     Extension(authority): Issuer,
-    reader: Reader,
+    visitor: Visitor,
     RawQuery(query): RawQuery,
 ) -> Response {
-    answer(server, authority, reader, query, |consent_request| consent_request.page(None)).await
+    answer(server, authority, visitor, query, |consent_request| consent_request.page(None)).await
 }
 
 pub async fn decide(
     State(server): State<Shared>,
     Extension(authority): Issuer,
-    mut reader: Reader,
+    mut visitor: Visitor,
     RawQuery(query): RawQuery,
     body: Bytes,
 ) -> Response {
-    reader.can_switch = true;
-    answer(server, authority, reader, query, move |consent_request| consent_request.decide(&body)).await
+    visitor.can_switch = true;
+    answer(server, authority, visitor, query, move |consent_request| consent_request.decide(&body)).await
 }
 
 async fn answer(
     server: Shared,
     authority: Arc<Authority>,
-    reader: Reader,
+    visitor: Visitor,
     query: Option<String>,
     go_on: impl FnOnce(&ConsentRequest) -> Result<Response, OAuthError> + Send + 'static,
 ) -> Response {
     let Ok(query) = serde_html_form::from_str::<Query>(&query.unwrap_or_default()) else {
         let error = OAuthError::InvalidRequest("it needs a client_id, and each parameter only once");
-        return refuse(&server, &reader, error);
+        return refuse(&server, &visitor, error);
     };
     let mut described_client = None;
     if is_document_id(&query.client_id) {
@@ -164,14 +164,14 @@ async fn answer(
             Ok(client) => described_client = Some(client),
             Err(error) => {
                 server.refusals.note(RefusalKind::OAuth, StatusCode::BAD_REQUEST, &error);
-                return cannot_go_on(&reader, Phrase::new("consent-bad-document"), Some(error.to_string()));
+                return cannot_go_on(&visitor, Phrase::new("consent-bad-document"), Some(error.to_string()));
             }
         }
     }
     blocking(move || {
-        let consent_request = match ConsentRequest::new(&server, &authority, &reader, query, described_client) {
+        let consent_request = match ConsentRequest::new(&server, &authority, &visitor, query, described_client) {
             Ok(consent_request) => consent_request,
-            Err(error) => return refuse(&server, &reader, error),
+            Err(error) => return refuse(&server, &visitor, error),
         };
         let outcome = consent_request.check().and_then(|()| {
             consent_request.announce();
@@ -186,17 +186,17 @@ async fn answer(
 }
 
 /// Answers a request that cannot be sent back to its client.
-fn refuse(server: &Server, reader: &Reader, error: OAuthError) -> Response {
+fn refuse(server: &Server, visitor: &Visitor, error: OAuthError) -> Response {
     note(server, &error);
     match error {
-        OAuthError::InvalidClient => cannot_go_on(reader, Phrase::new("consent-unknown-client"), None),
-        other => cannot_go_on(reader, Phrase::new("consent-bad-request"), Some(other.to_string())),
+        OAuthError::InvalidClient => cannot_go_on(visitor, Phrase::new("consent-unknown-client"), None),
+        other => cannot_go_on(visitor, Phrase::new("consent-bad-request"), Some(other.to_string())),
     }
 }
 
-fn cannot_go_on(reader: &Reader, message: Phrase, cause: Option<String>) -> Response {
+fn cannot_go_on(visitor: &Visitor, message: Phrase, cause: Option<String>) -> Response {
     let title = Phrase::new("consent-cannot-go-on");
-    reader.render(StatusCode::BAD_REQUEST, &Notice { frame: reader, title, message, cause, links_to_console: false })
+    visitor.render(StatusCode::BAD_REQUEST, &Notice { frame: visitor, title, message, cause, links_to_console: false })
 }
 
 impl EarlierConnection {
@@ -221,7 +221,7 @@ impl<'a> ConsentRequest<'a> {
     fn new(
         server: &'a Server,
         authority: &'a Authority,
-        reader: &'a Reader,
+        visitor: &'a Visitor,
         query: Query,
         described_client: Option<Client>,
     ) -> Result<Self, OAuthError> {
@@ -237,7 +237,7 @@ impl<'a> ConsentRequest<'a> {
         let redirect = client
             .redirect_to(&redirect_uri)
             .ok_or(OAuthError::InvalidRequest("redirect_uri is not one that the client registered"))?;
-        Ok(Self { server, authority, reader, query, client, redirect_uri, redirect })
+        Ok(Self { server, authority, visitor, query, client, redirect_uri, redirect })
     }
 
     fn check(&self) -> Result<(), OAuthError> {
@@ -285,7 +285,7 @@ impl<'a> ConsentRequest<'a> {
 
     fn page(&self, rejected: Option<Rejected>) -> Result<Response, OAuthError> {
         let services = &self.server.services;
-        let frame = self.reader;
+        let frame = self.visitor;
         let name = self.client.name.as_str();
         let status = rejected.as_ref().map_or(StatusCode::OK, |rejected| rejected.status);
         let tries_left = match self.authority.sign_in_status(self.key(), Timestamp::now())? {
@@ -326,7 +326,7 @@ impl<'a> ConsentRequest<'a> {
             .into_iter()
             .map(|grant| EarlierConnection::new(grant, &self.authority.issuer, &remembered))
             .collect();
-        let (frame, name, host) = (self.reader, self.client.name.as_str(), self.host());
+        let (frame, name, host) = (self.visitor, self.client.name.as_str(), self.host());
         frame.render(StatusCode::OK, &EarlierConnectionsPage { frame, name, host, pairing_code, connections })
     }
 

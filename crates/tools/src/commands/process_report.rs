@@ -161,7 +161,7 @@ impl ProcessReport {
 /// A job that is not a shell command has no shell settings, and gets no notice.
 fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> Option<String> {
     let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || tail.contains(char::REPLACEMENT_CHARACTER);
-    let evidence = CommandFacts {
+    let facts = CommandFacts {
         command: &record.command,
         cwd: &record.cwd,
         shell_settings: live.shell_settings?,
@@ -172,7 +172,7 @@ fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> 
         looks_like_utf16: live.looks_like_utf16,
         uncovered_file: live.uncovered_file.as_deref(),
     };
-    evidence.notice()
+    facts.notice()
 }
 
 /// How a process stands, in a few words.

@@ -7,12 +7,12 @@ mod codes;
 mod grant;
 mod pairing_codes;
 mod roles;
+mod server_offer;
 mod sign_in_attempt;
 mod store;
 #[cfg(test)]
 mod tests;
 mod tokens;
-mod unusable;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -29,10 +29,10 @@ pub use client_documents::{DocumentError, MAX_DOCUMENT_BYTES, document_url, is_d
 pub use grant::{AddError, Grant, is_fixed_token, vouch, vouched_for};
 pub use pairing_codes::PAIRING_TIME;
 pub use roles::Role;
+pub use server_offer::ServerOffer;
 pub use sign_in_attempt::{PairingNotice, PairingOutcome, SignInStatus};
 pub use store::Store;
 pub use tokens::Tokens;
-pub use unusable::ServerOffer;
 
 /// Anyone can register a client, so those that the owner has not approved are kept only in memory, and only this many.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;

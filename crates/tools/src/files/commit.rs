@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch_summary::{BatchItem, BatchSummary};
-use super::diff_text::Readable;
+use super::diff_text::DiffText;
 use crate::output::budget::{self, PAGE_BYTES};
 use crate::output::page::{Page, Show, short_hash};
 use crate::tool::call::Clearance;
@@ -27,12 +27,12 @@ struct Recorder<'a> {
     operation: &'a Operation,
     reversals: Vec<Reversal>,
     root: &'a Path,
-    readable: Readable<'a>,
+    diff_text: DiffText<'a>,
 }
 
 impl Journal for Recorder<'_> {
     fn planned(&mut self, batch: &Batch) -> io::Result<()> {
-        self.operation.plan(batch, mem::take(&mut self.reversals), self.root, &|bytes| self.readable.text(bytes))
+        self.operation.plan(batch, mem::take(&mut self.reversals), self.root, &|bytes| self.diff_text.text(bytes))
     }
 
     fn changed(&mut self) -> io::Result<()> {
@@ -64,8 +64,12 @@ pub fn commit(
     call.services.abandon_watches(call.workspace_id);
     let written: Vec<_> = plan.changes.iter().filter_map(|change| change.after.clone()).collect();
     let committed = call.services.snapshots.around_write(call.workspace, &paths, &written, || {
-        let readable = Readable::in_a_write(call, charset);
-        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, root: call.workspace.root(), readable })
+        let diff_text = DiffText::in_a_write(call, charset);
+        writer.commit(
+            operation.id,
+            plan,
+            &mut Recorder { operation, reversals, root: call.workspace.root(), diff_text },
+        )
     });
     let advice = if call.caller.is_in_person { "" } else { "; tell the user" };
     Ok(committed?.iter().map(|loss| format!("{loss}{advice}.")).collect())

@@ -11,12 +11,12 @@ use crate::tool::Call;
 /// A write holds its locks while its diffs are made, and may take a whole folder of documents.
 const TIME_IN_A_WRITE: Duration = Duration::from_secs(3);
 
-pub struct Readable<'a> {
+pub struct DiffText<'a> {
     documents: DocumentReader<'a>,
     charset: Option<Charset>,
 }
 
-impl<'a> Readable<'a> {
+impl<'a> DiffText<'a> {
     /// `charset` is what the call that wrote the file named, if anything.
     pub fn in_a_read(call: &Call<'a>, charset: Option<Charset>) -> Self {
         Self { documents: call.services.documents.until(call.deadline, None), charset }

@@ -354,8 +354,8 @@ impl Show for Pages {
             Self::One(file) => return file.show(page),
             Self::Several { files } => files,
         };
-        for attempt in files {
-            match attempt {
+        for outcome in files {
+            match outcome {
                 FileOutcome::Read(file) => file.show(page),
                 FileOutcome::Failed { path, error } => {
                     page.heading(path);

@@ -23,8 +23,8 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     let mut misnamed = Vec::new();
     for change in &plan.changes {
         let Some(written) = &change.after else { continue };
-        let after = traits(plan, written, charset);
-        let before = change.before.as_ref().map(|side| traits(plan, side, charset)).unwrap_or_default();
+        let after = facts_of(plan, written, charset);
+        let before = change.before.as_ref().map(|side| facts_of(plan, side, charset)).unwrap_or_default();
         if after.masks > before.masks {
             with_masks.push(&written.path);
         }
@@ -59,7 +59,7 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     warnings
 }
 
-fn traits(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> VersionFacts {
+fn facts_of(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> VersionFacts {
     let bytes = Node::bytes(Some(&side.node), &plan.contents).unwrap_or_default();
     let Ok(text) = Text::decode(&bytes, charset) else { return VersionFacts::default() };
     let name = side.path.as_str().to_ascii_lowercase();

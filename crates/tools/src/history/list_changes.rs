@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::named_encoding::named_encoding;
 use super::since::Since;
-use crate::files::diff_text::Readable;
+use crate::files::diff_text::DiffText;
 use crate::output::budget::{self, PAGE_BYTES};
 use crate::output::page::{Page, Show, short_id};
 use crate::tool::schema::{PathText, number};
@@ -265,5 +265,5 @@ fn text(
     let (Some(node), Some(entry)) = (node, entry) else { return Ok(String::new()) };
     let bytes = call.services.history.bytes_of(entry, node).ok_or("its content was not saved")?;
     let charset = named_encoding(&call.services.history, &run.entries, node);
-    Readable::in_a_read(call, charset).text(&bytes)
+    DiffText::in_a_read(call, charset).text(&bytes)
 }

@@ -11,7 +11,7 @@ pub mod since;
 pub mod start_task;
 pub mod task_calls;
 pub mod task_summary;
+pub mod undo_cautions;
 pub mod undo_changes;
 pub mod undo_plan;
-pub mod undo_remarks;
 pub mod visibility;

@@ -38,7 +38,7 @@ impl Tool for StartTask {
 
     fn run(self, call: &mut Call<'_>) -> Result<Started, ToolError> {
         let TaskSummary { task_id, title, status, .. } =
-            call.services.history.start_task(call.place(), &self.title)?.summary(0);
+            call.services.history.start_task(call.task_workspace(), &self.title)?.summary(0);
         Ok(Started { task_id, workspace_key: call.workspace.key(), title, status })
     }
 }

@@ -12,11 +12,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::since::Since;
+use super::undo_cautions::Caution;
 use super::undo_plan::Prepared;
-use super::undo_remarks::Caution;
 use crate::files::batch_summary::BatchSummary;
 use crate::files::commit::{LineCounts, Report, commit, summary_of};
-use crate::files::diff_text::Readable;
+use crate::files::diff_text::DiffText;
 use crate::output::page::{Page, Show};
 use crate::tool::schema::PathText;
 use crate::tool::{Call, Effects, Profile, Tool, ToolError};
@@ -148,9 +148,9 @@ impl Tool for UndoChanges {
 impl UndoChanges {
     fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
         let Prepared { planned: Planned { plan, reversals, .. }, digest, cautions, no_change_reason, .. } = prepared;
-        let readable = Readable::in_a_write(call, None);
+        let diff_text = DiffText::in_a_write(call, None);
         let mut report =
-            Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+            Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &diff_text));
         let summary = summary_of(call, &plan);
         report.make_room_for(&summary);
         let is_idle = plan.changes.is_empty();
@@ -182,13 +182,13 @@ fn caution_text(caution: &Caution, caller: &Caller) -> String {
 }
 
 /// A file that is too large to edit is not counted, nor is a document that cannot be read.
-fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) -> LineCounts {
+fn line_counts(change: &Change, contents: &Contents, diff_text: &DiffText<'_>) -> LineCounts {
     if change.sides().any(|side| side.node.size() > MAX_WRITE_BYTES) {
         return LineCounts::default();
     }
     let [old, new] = [&change.before, &change.after].map(|side| {
         let bytes = Node::bytes(side.as_ref().map(|side| &side.node), contents).unwrap_or_default();
-        match readable.text(&bytes) {
+        match diff_text.text(&bytes) {
             Ok(text) => Some(text),
             Err(_) if Container::of(&bytes).is_some() => None,
             // This text is only counted. With a character for each byte, lines that differ in any encoding still do.

@@ -23,8 +23,8 @@ use onputer_workspace::{
 use parking_lot::MutexGuard;
 use serde_json::json;
 
+use super::undo_cautions::{self, Caution, LeftFiles, NoChangeReason};
 use super::undo_changes::{OnConflict, UndoChanges};
-use super::undo_remarks::{self, Caution, LeftFiles, NoChangeReason};
 use crate::services::Services;
 use crate::tool::call::Format;
 use crate::tool::{Call, ToolError};
@@ -94,17 +94,17 @@ impl UndoChanges {
                 "the undo would no longer do what its dry run showed, so nothing was written; make a new dry run";
             return Err(ToolError::new(ErrorCode::PlanChanged, message));
         }
-        let mut cautions = remarks(call, &request, &selection, &planned, task)?;
-        cautions.extend(undo_remarks::of_left_files(call, &left));
+        let mut cautions = cautions_of_plan(call, &request, &selection, &planned, task)?;
+        cautions.extend(undo_cautions::of_left_files(call, &left));
         let drawbacks = review_plan(workspace, &planned.plan, ReadOnlyFiles::Replaced)?;
         cautions.extend(drawbacks.into_iter().map(Caution::Drawback));
         if let Some(since) = &since {
-            cautions.extend(undo_remarks::of_since(call, since));
+            cautions.extend(undo_cautions::of_since(call, since));
         }
         cautions.sort();
         self.check_forewarned(&cautions)?;
         let no_change_reason = NoChangeReason::of(&selection, &left);
-        let uncertain = undo_remarks::names_of(call, selection.left_in_doubt.iter().map(|(_, entry)| entry));
+        let uncertain = undo_cautions::names_of(call, selection.left_in_doubt.iter().map(|(_, entry)| entry));
         go_on(Prepared { planned, digest, cautions, no_change_reason, uncertain }, writer)
     }
 
@@ -119,7 +119,7 @@ impl UndoChanges {
             let mut selection = services.history.changes(workspace.key(), find)?;
             // What is left out is no longer found, but must still be named.
             selection.left_in_doubt.clone_from(left_in_doubt.get_or_insert_with(|| selection.left_in_doubt.clone()));
-            check(call, &selection)?;
+            check_selection(call, &selection)?;
             let files = selection.heads.iter().filter(|head| !head.details.change.is_about_folder());
             let open = databases::open_databases(workspace, files.map(|head| head.details.path.as_str()));
             if !open.is_empty() {
@@ -138,7 +138,7 @@ impl UndoChanges {
                     return Ok(Settled { planned, selection, writer, left });
                 }
                 Err(UndoError::Conflicts(conflicts)) => {
-                    self.leave(workspace, conflicts, &selection, request, &mut left)?
+                    self.leave_conflicts(workspace, conflicts, &selection, request, &mut left)?
                 }
                 Err(error) => return Err(error.into()),
             }
@@ -146,7 +146,7 @@ impl UndoChanges {
     }
 
     /// Has the next round leave the files of these conflicts, or refuses the undo.
-    fn leave(
+    fn leave_conflicts(
         &self,
         workspace: &Workspace,
         conflicts: Vec<Conflict>,
@@ -263,7 +263,7 @@ fn lock_overlapping_workspaces<'a>(call: &Call<'a>) -> Vec<MutexGuard<'a, ()>> {
 }
 
 /// Refuses a selection that may not be reversed, or cannot be with certainty.
-fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
+fn check_selection(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     let history = &call.services.history;
     if selection.heads.iter().any(|head| head.details.is_of_command)
         && let Some(reason) = call.services.why_not_permitted(call.caller, Permission::RunCommands)
@@ -329,25 +329,25 @@ fn check_objects(call: &Call<'_>, planned: &Planned) -> Result<(), ToolError> {
     Ok(())
 }
 
-fn remarks(
+fn cautions_of_plan(
     call: &Call<'_>,
     request: &UndoRequest,
     selection: &Selection,
     planned: &Planned,
     task: Option<Arc<Task>>,
 ) -> Result<Vec<Caution>, HistoryError> {
-    let mut remarks = undo_remarks::of_selection(call, request, selection, task.as_deref());
-    remarks.extend(undo_remarks::of_dropped_refs(call, request, selection, &planned.plan)?);
-    remarks.extend(undo_remarks::of_discarded(call, &planned.plan));
+    let mut cautions = undo_cautions::of_selection(call, request, selection, task.as_deref());
+    cautions.extend(undo_cautions::of_dropped_refs(call, request, selection, &planned.plan)?);
+    cautions.extend(undo_cautions::of_discarded(call, &planned.plan));
     let history = &call.services.history;
     let crossings = history.changes(call.workspace.key(), |view| view.border_crossings(&request.filter))?;
-    remarks.extend(undo_remarks::of_border_crossings(call, request, &crossings));
+    cautions.extend(undo_cautions::of_border_crossings(call, request, &crossings));
     if request.includes_commands && !request.is_redo {
         let tasks = tasks_concerned(call, request, task)?;
         let relations = history.relations(call.workspace.key())?;
-        remarks.extend(undo_remarks::of_commands(call, request, selection, &planned.plan, &tasks, &relations));
+        cautions.extend(undo_cautions::of_commands(call, request, selection, &planned.plan, &tasks, &relations));
     }
-    Ok(remarks)
+    Ok(cautions)
 }
 
 fn tasks_concerned(

@@ -149,7 +149,7 @@ impl<'a> Pipeline<'a> {
         call.profile_of = registry::profile_of;
         let effects = arguments.effects();
         let began = Instant::now();
-        let clearance = self.clear(&call, recording, &input, &*arguments, &effects);
+        let clearance = self.get_clearance(&call, recording, &input, &*arguments, &effects);
         self.refuse_if_paused()?;
         call.clearance = clearance?;
         call.waited = began.elapsed();
@@ -271,7 +271,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Decides, and waits for the owner if need be.
-    fn clear(
+    fn get_clearance(
         &self,
         call: &Call<'_>,
         recording: &RecordingArguments,
@@ -344,7 +344,7 @@ impl<'a> Pipeline<'a> {
         let history = &self.services.history;
         let begun = match recording.task_id {
             Some(id) => Operation::begin(&history.task(call.workspace.key(), id)?, &request),
-            None => history.begin_automatic(call.place(), &request),
+            None => history.begin_automatic(call.task_workspace(), &request),
         };
         let begun = match begun {
             Ok(begun) => begun,

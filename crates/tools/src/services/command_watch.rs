@@ -150,7 +150,7 @@ impl Services {
     }
 
     /// Deletes the contents that no task and no workspace needs any more.
-    pub fn collect(&self) {
+    pub fn delete_unneeded_contents(&self) {
         // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
         let mut waiting = self.interrupted_workspaces();
         waiting.retain(|key| self.workspaces.iter().all(|workspace| workspace.key() != *key));

@@ -149,7 +149,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub fn place(&self) -> TaskWorkspace<'a> {
+    pub fn task_workspace(&self) -> TaskWorkspace<'a> {
         TaskWorkspace {
             key: self.workspace.key(),
             root: self.workspace.root(),

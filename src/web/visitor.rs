@@ -17,7 +17,7 @@ const LANGUAGE_PARAMETER: &str = "language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
 
 #[derive(Clone)]
-pub struct Reader {
+pub struct Visitor {
     pub language: Language,
     /// Whether this very request came from the link that switches the language.
     has_switched: bool,
@@ -40,7 +40,7 @@ pub fn query<N: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (N, V
     if encoded.is_empty() { encoded } else { format!("?{encoded}") }
 }
 
-impl Reader {
+impl Visitor {
     pub fn of(request: &Request) -> Self {
         Self::new(request.method(), request.uri(), request.headers())
     }
@@ -119,7 +119,7 @@ impl Reader {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Reader {
+impl<S: Sync> FromRequestParts<S> for Visitor {
     type Rejection = std::convert::Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
