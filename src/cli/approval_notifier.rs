@@ -33,8 +33,8 @@ pub fn start(services: watch::Receiver<Arc<Services>>, links: Arc<SignInLinks>) 
             if matches!(first, Err(RecvTimeoutError::Disconnected)) {
                 return;
             }
-            let has_new_request =
-                first.into_iter().chain(news.try_iter()).filter(|news| matches!(news, News::Asked(_))).count() > 0;
+            let all_news = Vec::from_iter(first.into_iter().chain(news.try_iter()));
+            let has_new_request = all_news.iter().any(|news| matches!(news, News::Asked(_)));
             let services = services.borrow().clone();
             match services.approvals.waiting().pop() {
                 None => shown = None,

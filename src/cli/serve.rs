@@ -264,6 +264,7 @@ fn tunnel_of_this_run(args: &ServeArgs, file: &ConfigFile) -> Option<Choice> {
 }
 
 fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc<Services>, Failure> {
+    // Chats can sign in only if the connections can be read, so a damaged file stops the start.
     if config.public_url.is_some() || config.tunnel.0.is_some() {
         connections::Store::in_folder(file.folder()).connections(jiff::Timestamp::now())?;
     }

@@ -1,4 +1,4 @@
-//! analyze_changes.
+//! The `analyze_changes` tool.
 
 use onputer_base::text::brief_list;
 use onputer_code::analysis::{

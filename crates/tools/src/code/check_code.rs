@@ -1,4 +1,4 @@
-//! check_code.
+//! The `check_code` tool.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

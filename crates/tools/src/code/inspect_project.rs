@@ -1,4 +1,4 @@
-//! inspect_project.
+//! The `inspect_project` tool.
 
 use onputer_code::analysis::{
     Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol, project_overview,

@@ -1,4 +1,4 @@
-//! rename_symbol.
+//! The `rename_symbol` tool.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! search_code.
+//! The `search_code` tool.
 
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text::abridge;

@@ -1,4 +1,4 @@
-//! Why a connection that is still stored can do nothing.
+//! What the server offers to connections, and so why one that is still stored can do nothing.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! query_table.
+//! The `query_table` tool.
 
 use onputer_base::text::{Charset, abridge, brief_list};
 use onputer_documents::{Field, LeftOutRows, QueryAnswer, TableQuery, TableReport};

@@ -1,4 +1,4 @@
-//! list_files.
+//! The `list_files` tool.
 
 use std::cmp::Reverse;
 

@@ -1,4 +1,4 @@
-//! manage_files.
+//! The `manage_files` tool.
 
 use std::collections::BTreeSet;
 

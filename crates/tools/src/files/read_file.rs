@@ -1,4 +1,4 @@
-//! read_file.
+//! The `read_file` tool.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
@@ -201,7 +201,7 @@ impl ReadFile {
         (given.clone(), RequestedLines { selection, tail_lines: self.tail_lines, page })
     }
 
-    /// `room` is in characters of JSON.
+    /// `room` is in bytes of JSON.
     fn read(&self, call: &Call<'_>, given: &PathText, room: usize) -> Result<Content, ToolError> {
         let (given, requested) = self.requested(call.workspace, given, room);
         let path = call.workspace.resolve(&given)?;

@@ -1,4 +1,4 @@
-//! search_files.
+//! The `search_files` tool.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! git_changes.
+//! The `git_changes` tool.
 
 use onputer_process::git::read_work_tree;
 use onputer_workspace::is_within;

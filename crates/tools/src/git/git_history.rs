@@ -1,4 +1,4 @@
-//! git_history.
+//! The `git_history` tool.
 
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text;

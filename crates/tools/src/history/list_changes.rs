@@ -1,4 +1,4 @@
-//! list_changes.
+//! The `list_changes` tool.
 
 use jiff::Timestamp;
 use onputer_base::id::{OperationId, TaskId};

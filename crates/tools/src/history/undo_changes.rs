@@ -1,4 +1,4 @@
-//! undo_changes.
+//! The `undo_changes` tool.
 
 use onputer_base::access::Caller;
 use onputer_base::id::{OperationId, TaskId};

@@ -113,12 +113,15 @@ impl UndoChanges {
         let services = call.services;
         let workspace = services.workspaces.with_private_files(call.workspace_id);
         let mut left = LeftFiles::default();
-        let mut left_in_doubt = None;
+        let mut first_left_in_doubt = None;
         loop {
             let find = |view: &ChangeView<'_>| Selection::find(&view.without_border_crossings(), request);
             let mut selection = services.history.changes(workspace.key(), find)?;
-            // What is left out is no longer found, but must still be named.
-            selection.left_in_doubt.clone_from(left_in_doubt.get_or_insert_with(|| selection.left_in_doubt.clone()));
+            // Later rounds no longer find the files that have been left out, and the cautions must still name them.
+            match &first_left_in_doubt {
+                Some(first) => selection.left_in_doubt.clone_from(first),
+                None => first_left_in_doubt = Some(selection.left_in_doubt.clone()),
+            }
             check_selection(call, &selection)?;
             let files = selection.heads.iter().filter(|head| !head.details.change.is_about_folder());
             let open = databases::open_databases(workspace, files.map(|head| head.details.path.as_str()));

@@ -30,8 +30,9 @@ use crate::tool::workspace_choice::{Candidates, Choice};
 use crate::tool::{Call, Effects, Tool, ToolError, error};
 
 const NOT_STORED: &str = "[not stored: it may be a password]";
-/// Web chats give up near 60 s.
-const REPLY_TIME: Duration = Duration::from_secs(55);
+/// The time for a call's wait for the owner and its work together. A call that is approved at the last moment thus has
+/// ten seconds to work in, though the dispatcher may answer `still_running` before they are over.
+const WAIT_AND_WORK_TIME: Duration = Duration::from_secs(55);
 
 /// A call whose arguments have been checked.
 pub struct Parsed {
@@ -153,8 +154,8 @@ impl<'a> Pipeline<'a> {
         self.refuse_if_paused()?;
         call.clearance = clearance?;
         call.waited = began.elapsed();
-        // The call's time starts only now, as far as its client will still be waiting.
-        call.deadline = (Instant::now() + WORK_TIME).min(began + REPLY_TIME);
+        // The time for the work starts only now, after any wait for the owner.
+        call.deadline = (Instant::now() + WORK_TIME).min(began + WAIT_AND_WORK_TIME);
         self.services.settle();
         match self.record_request(&call, recording, input, &effects)? {
             Some(Begun::Replay(replay)) => {

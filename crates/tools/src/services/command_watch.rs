@@ -61,8 +61,10 @@ impl Services {
         if !self.needs_acceptance(workspace_id, caller) || !self.may_scan(workspace_id) {
             return None;
         }
-        if let Some(known) = self.snapshots.known_gaps(workspace_id) {
-            self.unaccepted_gap(workspace_id, caller, &known)?;
+        if let Some(known) = self.snapshots.known_gaps(workspace_id)
+            && self.unaccepted_gap(workspace_id, caller, &known).is_none()
+        {
+            return None;
         }
         self.unaccepted_gap(workspace_id, caller, &self.snapshots.prepare(workspace_id).ok()?)
     }

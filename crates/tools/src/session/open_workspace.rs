@@ -1,4 +1,4 @@
-//! open_workspace.
+//! The `open_workspace` tool.
 
 use std::time::{Duration, Instant};
 

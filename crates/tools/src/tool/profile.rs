@@ -67,7 +67,7 @@ impl Profile {
     pub const BROWSE: Self = Self { recording: Recording::Never, shows_masked_text: true, ..Self::READ };
     /// Tells about the server.
     pub const SERVER: Self = Self { scope: Scope::Server, ..Self::BROWSE };
-    /// Opens or closes a task.
+    /// Opens a task, keeps its note, or closes it.
     pub const TASK: Self = Self { hints: Hints::ADDS, ..Self::BROWSE };
     pub const WRITE: Self =
         Self { needs: Permission::WriteFiles, recording: Recording::Always, hints: Hints::CHANGES, ..Self::READ };
