@@ -133,7 +133,9 @@ fn workspace_of_task<'a>(
     task_root: &Path,
 ) -> Option<&'a (usize, PathBuf)> {
     let has_changes = |workspace_id: usize| {
-        let arguments = ListChanges { task_id: Some(task.summary.task_id), limit: 1, ..ListChanges::default() };
+        // Only the total is wanted, so the page begins past the end.
+        let offset = u32::MAX as usize;
+        let arguments = ListChanges { task_id: Some(task.summary.task_id), offset, limit: 1, ..ListChanges::default() };
         owner.call(workspace_id, arguments).is_ok_and(|listed| listed.output.total > 0)
     };
     let own = all.iter().find(|(_, root)| root == task_root);

@@ -144,3 +144,20 @@ fn the_owner_is_told_flags_and_can_undo_a_command_after_turning_commands_off() {
     files.run_with_input(&Vec::from_iter(way_back.split_whitespace()), "y\n");
     assert!(files.exists("other"));
 }
+
+#[test]
+fn the_command_line_gets_a_page_far_larger_than_a_chats() {
+    let server = Server::start();
+    for number in 0..600 {
+        server.files.write(&format!("a/{number}.txt"), "");
+    }
+    server.text("manage_files", json!({"operations": [{"action": "copy", "path": "a", "to": "b"}]}));
+    assert_has(&server.files.run(&["changes"]).stdout, &["600 changes in", "b/599.txt"]);
+    let address: Value =
+        serde_json::from_slice(&std::fs::read(server.files.config().with_file_name("address.json")).unwrap()).unwrap();
+    let bearer = format!("Bearer {}", text(&address["command_line_token"]));
+    let headers = [("authorization", bearer.as_str()), ("content-type", "application/json")];
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_changes"}});
+    let answer: Value = serde_json::from_str(&server.send("POST", "/mcp", &headers, &call.to_string()).body).unwrap();
+    assert_eq!(pick(&answer["result"]["structuredContent"], &["next_offset", "has_more"]), json!([600, false]));
+}

@@ -1,5 +1,7 @@
 //! The `list_changes` tool.
 
+use std::time::Instant;
+
 use jiff::Timestamp;
 use onputer_base::id::{OperationId, TaskId};
 use onputer_base::redact;
@@ -24,6 +26,9 @@ const SHOWN_CALLS: usize = 3;
 const DIFF_BYTES: usize = 6000;
 /// The size of the diff of a file that was asked for by its path.
 const WHOLE_DIFF_BYTES: usize = 29_000;
+/// The size of a page for `onputer changes`, whatever its `limit`. That command prints every change, and each page takes
+/// a reading of the whole timeline. An answer holds its result twice, and must stay below 4 MiB.
+const OWNERS_PAGE_BYTES: usize = 1_200_000;
 
 /// The net file changes by tools and during commands, by path: who made them, and whether each is `undone`, `uncertain`
 /// or has `changed_since`. With neither `since` nor `task_id`, all that are on record.
@@ -128,11 +133,13 @@ impl Tool for ListChanges {
             };
             NetChange { diff, ..NetChange::new(call, listed) }
         };
-        let mut described = named.into_iter().skip(self.offset).take(self.limit).map(describe);
+        let (limit, page_bytes) =
+            if call.caller.is_in_person { (usize::MAX, OWNERS_PAGE_BYTES) } else { (self.limit, PAGE_BYTES) };
+        let mut described = named.into_iter().skip(self.offset).take(limit).map(describe);
         // The first change is given however large it is, so that paging moves on.
         let mut changes = Vec::from_iter(described.next());
-        let room = PAGE_BYTES.saturating_sub(budget::serialized_bytes(&changes));
-        changes.extend(budget::take_json(described, room));
+        let room = page_bytes.saturating_sub(budget::serialized_bytes(&changes));
+        changes.extend(budget::take_json(described.take_while(|_| Instant::now() < call.deadline), room));
         let next_offset = total.min(self.offset + changes.len());
         Ok(Changes { changes, total, has_more: next_offset < total, next_offset })
     }

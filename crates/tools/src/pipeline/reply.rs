@@ -116,7 +116,9 @@ fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
         Ok(ToolOutput { mut json, images, .. }) => {
             // A new result has been cut already. A replay may come from onputer 0.3, whose results had no such limit.
-            bound(&mut json);
+            if notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed) {
+                bound(&mut json);
+            }
             let structured = with_notes(json, &notes);
             Reply { text: structured.to_string(), structured: Some(structured), error_code: None, images }
         }

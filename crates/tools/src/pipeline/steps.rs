@@ -368,7 +368,10 @@ impl<'a> Pipeline<'a> {
     fn run(&self, arguments: Box<dyn AnyTool>, call: &mut Call<'_>, has_key: bool) -> Result<ToolOutput, ToolError> {
         let typed = error::guarded(|| arguments.run(call)).map_err(|error| error.masked(&self.services.redactor))?;
         let mut json = (*typed).to_json();
-        reply::bound(&mut json);
+        // The limit is for the sake of chats' clients.
+        if !self.caller.is_in_person {
+            reply::bound(&mut json);
+        }
         let text = if has_key || call.format == Format::Compact {
             Some(Page::of(&*typed, call.operation.as_ref().map(|operation| operation.id)))
         } else {
