@@ -145,25 +145,22 @@ impl SheetPair<'_> {
 
     fn compare_comments(&self, list: &mut ChangeList, losses: &mut Losses) {
         let Alignment { rows, columns } = &self.alignment;
-        let mut added: BTreeMap<_, _> = self.new.comments.iter().map(|comment| (comment.cell, &comment.text)).collect();
+        let mut added = threads(self.new);
         let mut add = |cell: Address, before: &str, after: &str| {
             let [before, after] =
                 [before, after].map(|text| CellContent { text: text.to_owned(), ..Default::default() });
             let (kind, place) = (CellChangeKind::Comment, cell.to_string());
             list.add(CellChange { kind, place, old_place: None, before, after });
         };
-        for old in &self.old.comments {
-            let cell = Address { row: rows.shifted(old.cell.row), column: columns.shifted(old.cell.column) };
-            match added.remove(&cell) {
-                Some(new) if is_same_text(new.trim(), old.text.trim()) => {}
-                Some(new) => add(cell, &old.text, new),
-                None => {
-                    *losses.entry(Feature::Comment).or_default() += 1;
-                    add(old.cell, &old.text, "");
-                }
+        for (old_cell, old) in threads(self.old) {
+            let cell = Address { row: rows.shifted(old_cell.row), column: columns.shifted(old_cell.column) };
+            let new = added.remove(&cell).unwrap_or_default();
+            *losses.entry(Feature::Comment).or_default() += old.len().saturating_sub(new.len());
+            if !is_same_text(&new.join("\n"), &old.join("\n")) {
+                add(if new.is_empty() { old_cell } else { cell }, &old.join("\n"), &new.join("\n"));
             }
         }
-        added.into_iter().for_each(|(cell, new)| add(cell, "", new));
+        added.into_iter().for_each(|(cell, new)| add(cell, "", &new.join("\n")));
     }
 }
 
@@ -239,11 +236,21 @@ fn row_change(kind: CellChangeKind, row: &Row) -> CellChange {
     CellChange { kind, place: row.number.to_string(), old_place: None, before, after }
 }
 
+/// Each cell's comment, followed by the replies to it.
+fn threads(sheet: &Sheet) -> BTreeMap<Address, Vec<&str>> {
+    let mut threads = BTreeMap::<_, Vec<_>>::new();
+    for comment in &sheet.comments {
+        threads.entry(comment.cell).or_default().push(comment.text.trim());
+    }
+    threads
+}
+
 #[cfg(test)]
 mod tests {
     use std::rc::Rc;
 
     use super::*;
+    use crate::reader::workbook::Comment;
     use crate::reader::workbook::formula::Formula;
 
     /// Rows are parted by `;` and cells by `,`.
@@ -269,6 +276,17 @@ mod tests {
         pair.compare(&[], &mut list, &mut Losses::new());
         let changes = list.finish().0;
         assert_eq!(Vec::from_iter(changes.iter().map(|change| format!("{} {}", change.kind, change.place))), expected);
+    }
+
+    #[test]
+    fn a_comment_with_a_reply_has_not_changed() {
+        let comment = |text: &str| Comment { cell: Address { row: 1, column: 1 }, text: text.to_owned() };
+        let both = &Sheet { comments: vec![comment("why?"), comment("because")], ..sheet("a") };
+        let pair =
+            SheetPair { old_name: None, new_name: None, old: both, new: both, alignment: Alignment::of(both, both) };
+        let (mut list, mut losses) = (ChangeList::new(100), Losses::new());
+        pair.compare(&[], &mut list, &mut losses);
+        assert_eq!((list.finish().1, losses.values().sum::<usize>()), (0, 0));
     }
 
     #[test]
