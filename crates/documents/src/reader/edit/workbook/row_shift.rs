@@ -89,7 +89,7 @@ impl RowShift {
         }
         let first = self.nearest_row(area.first.row);
         let last = match area.last.row {
-            MAX_ROW => MAX_ROW,
+            MAX_ROW if area.height() > 1 => MAX_ROW,
             last => self.row(last).unwrap_or(self.nearest_row(last) - 1),
         };
         (first <= last).then(|| area.with_rows(first, last))
@@ -251,7 +251,7 @@ mod tests {
     fn an_area_keeps_the_rows_that_are_not_deleted() {
         check(
             Movement::Delete { first: 1, last: 2 },
-            &[("A1:A2", None), ("A2:A5", Some("A1:A3")), ("A:A", Some("A:A"))],
+            &[("A1:A2", None), ("A2:A5", Some("A1:A3")), ("A:A", Some("A:A")), ("A1048576", Some("A1048574"))],
         );
         check(
             Movement::Delete { first: 4, last: 5 },
