@@ -10,6 +10,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 from client import TOKEN, Client, scratch, serve_in
 from measure import SETTLING_SECONDS, number, row, spread, table, timed, times
@@ -33,6 +34,13 @@ class Browser:
         head, body = self.client.exchange(self.client.request(f"GET /console{path}", header=f"Cookie: {self.cookie}"))
         assert head.startswith(b"HTTP/1.1 200"), (path, head)
         return body.decode()
+
+    def post(self, path: str, /, **form: object) -> None:
+        csrf = self.page("").partition('name="csrf" value="')[2].partition('"')[0]
+        headers = f"Cookie: {self.cookie}\r\nContent-Type: application/x-www-form-urlencoded"
+        request = self.client.request(f"POST /console{path}", urlencode({"csrf": csrf, **form}).encode(), headers)
+        head, body = self.client.exchange(request)
+        assert head.startswith(b"HTTP/1.1 303"), (path, head, body)
 
     def link(self, path: str, start: str) -> str:
         found = re.search(f'"/console({re.escape(start)}[^"]*)"', self.page(path))
