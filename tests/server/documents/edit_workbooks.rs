@@ -399,7 +399,7 @@ fn a_sum_of_all_but_one_text_is_left_to_excel_which_counts_the_blanks_in() {
 fn a_new_formula_is_stored_as_a_file_must_have_it() {
     let server = Server::start();
     let file = sales_with("", &[]);
-    let edits = [formula("매출!E2:E3", "=ifs(B2>2,'요약 표'!$B$1,TRUE,0)"), formula("매출!F2", "SUM(B2:B3*C2:C3)")];
+    let edits = [formula("매출!E2:E3", "=ifs(b2>2,'요약 표'!$B$01,TRUE,0)"), formula("매출!F2", "SUM(B2:B3*C2:C3)")];
     assert_has(&edit(&server, &file, &edits), &["매출!E3: (empty) → 800", "매출!F2: (empty) → 800"]);
     assert_has(
         &first_sheet(&server),

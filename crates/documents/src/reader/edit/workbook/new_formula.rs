@@ -54,7 +54,7 @@ fn stored_text(book: &Book<'_>, cell: Place, typed: &str) -> Result<String, Stri
         copied_to = span.end;
         let written = &typed[span];
         text += &match kind {
-            TokenKind::Reference(reference) => stored_reference(book, &reference, written)?,
+            TokenKind::Reference(reference) => stored_reference(book, &reference)?,
             TokenKind::Function(name) if book.definition(name, Some(cell.sheet)).is_some() => name.to_owned(),
             TokenKind::Function(name) => Function::named(name)
                 .stored_name()
@@ -94,8 +94,11 @@ fn check_operators(operators: &str) -> Result<(), String> {
     if depth > 0 { Err("it leaves a bracket open".to_owned()) } else { Ok(()) }
 }
 
-fn stored_reference(book: &Book<'_>, reference: &Reference<'_>, written: &str) -> Result<String, String> {
-    let address = written[written.len() - reference.span.len()..].to_uppercase();
+fn stored_reference(book: &Book<'_>, reference: &Reference<'_>) -> Result<String, String> {
+    let address = match reference.end {
+        Some(end) => format!("{}:{end}", reference.start),
+        None => reference.start.to_string(),
+    };
     let Some(prefix) = reference.sheet else { return Ok(address) };
     let names = match book.sheets_named(Some(prefix), None) {
         Sheets::One(sheet) => book.sheet_name(sheet).to_owned(),
