@@ -126,6 +126,12 @@ impl Workspace {
         absolute
     }
 
+    /// The reverse of `join`. `None` for a path that is not below the root.
+    pub fn strip_root(&self, absolute: &Path) -> Option<String> {
+        let names: Vec<_> = absolute.strip_prefix(self.root()).ok()?.iter().map(os_name::to_text).collect();
+        Some(names.join("/"))
+    }
+
     /// Opens a folder anew from the root. No handle outlives a call, since on Windows an open folder cannot be renamed.
     pub(super) fn open_folder(&self, path: &str) -> io::Result<Dir> {
         let root = Dir::open_root(&self.location.find()?.root).map_err(|error| self.location.unreachable(error))?;

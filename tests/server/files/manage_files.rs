@@ -212,6 +212,18 @@ fn a_folder_with_names_that_are_not_unicode_is_moved_and_deleted_like_any_other(
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_running_command_is_not_charged_with_the_move_of_a_name_that_is_not_unicode() {
+    let server = Server::start();
+    server.files.sh(r#"mkdir d; echo old > "d/$(printf '\307\321\261\333').txt""#);
+    let running = server.call("run_command", json!({"command": "sleep 600", "wait_seconds": 0}));
+    server.text("manage_files", steps(&["move d e"]));
+    server.text("stop_process", json!({"process_id": running["process_id"]}));
+    let changes = server.text("list_changes", json!({}));
+    assert!(changes.contains("manage_files") && !changes.contains("run_command"), "{changes}");
+}
+
 #[test]
 fn a_file_larger_than_the_store_is_moved_copied_and_deleted() {
     let server = Server::with(json!({"snapshotMaxBytes": 1_000_000}));

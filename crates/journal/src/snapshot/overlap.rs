@@ -61,8 +61,8 @@ pub fn overlaps(left: &Workspace, right: &Workspace) -> bool {
 pub fn focus(workspace: &Workspace, paths: &[impl AsRef<str>], other: &Workspace) -> HashSet<String> {
     let mut focus = HashSet::new();
     for path in paths {
-        if let Ok(below) = workspace.join(path.as_ref()).strip_prefix(other.root()) {
-            let path = fold(&below.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"));
+        if let Some(path) = other.strip_root(&workspace.join(path.as_ref())) {
+            let path = fold(&path);
             focus.extend(parents(&path).map(str::to_owned));
             focus.insert(path);
         }
