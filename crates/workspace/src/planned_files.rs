@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::change::{Node, Side};
 use crate::store::{Contents, LARGE_FILE_BYTES};
 use crate::transaction::OWNER_MAY_WRITE;
+use crate::workspace::StoredNames;
 use crate::{Change, FileError, Plan, Workspace, WorkspacePath, fold};
 
 pub struct PlannedFiles<'a> {
@@ -16,6 +17,7 @@ pub struct PlannedFiles<'a> {
     slots: BTreeMap<WorkspacePath, Slot>,
     /// How many of the plan's paths have each folded name.
     spellings: HashMap<String, usize>,
+    stored_names: StoredNames,
 }
 
 struct Slot {
@@ -34,6 +36,7 @@ impl<'a> PlannedFiles<'a> {
             plan,
             slots: BTreeMap::new(),
             spellings: HashMap::new(),
+            stored_names: StoredNames::default(),
         };
         files.tell_apart(paths);
         files
@@ -77,7 +80,7 @@ impl<'a> PlannedFiles<'a> {
     fn read(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         // Where case does not count, two names open the same file, and it belongs to the one that the disk spells.
         let has_twin = self.spellings.get(&fold(path.as_str())).is_some_and(|count| *count > 1);
-        if has_twin && !self.workspace.has_exact_case(path) {
+        if has_twin && !self.stored_names.has_exact_case(self.workspace, path) {
             return Ok(None);
         }
         let contents = &mut self.plan.contents;

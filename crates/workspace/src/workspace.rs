@@ -1,5 +1,6 @@
 //! A workspace: its root, what is denied in it, checking a caller's path, and reading what is at one.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -46,6 +47,27 @@ pub struct Workspace {
     git: Option<Arc<dyn AskGit>>,
     /// Whether credentials and other private names are denied. The server's own files always are.
     denies_private_names: bool,
+}
+
+/// The names in some folders, as the disk spells them. Each folder is listed once, however many paths are asked about.
+#[derive(Default)]
+pub(crate) struct StoredNames(HashMap<String, HashSet<String>>);
+
+impl StoredNames {
+    pub fn has_exact_case(&mut self, workspace: &Workspace, path: &WorkspacePath) -> bool {
+        let mut folder = String::new();
+        for name in names(path.as_str()) {
+            let stored = self.0.entry(folder.clone()).or_insert_with(|| {
+                let listed = workspace.open_folder(&folder).and_then(|open| Ok(entry_names(&open)?.collect()));
+                listed.unwrap_or_default()
+            });
+            if !stored.contains(name) {
+                return false;
+            }
+            folder = join(&folder, name);
+        }
+        true
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -350,12 +372,7 @@ impl Workspace {
 
     /// Whether the disk has every name of the path in just this case.
     pub fn has_exact_case(&self, path: &WorkspacePath) -> bool {
-        let mut steps =
-            std::iter::once(path.as_str()).chain(parents(&path.0)).filter(|step| !step.is_empty()).map(split);
-        steps.all(|(parent, name)| {
-            self.open_folder(parent)
-                .is_ok_and(|folder| entry_names(&folder).is_ok_and(|mut names| names.any(|stored| stored == name)))
-        })
+        StoredNames::default().has_exact_case(self, path)
     }
 
     /// What is there now, if anything.

@@ -80,8 +80,13 @@ impl<'a> Examiner<'a> {
             };
             changed.insert(seen.name.as_str(), ScannedEntry { kind: seen.kind, stamp: seen.stamp, state });
         }
-        for database in read_databases {
-            let members: Vec<_> = listed.iter().filter(|seen| databases::main_file(&seen.name) == database).collect();
+        let mut members_by_database = HashMap::<_, Vec<_>>::new();
+        for seen in listed {
+            if let Some(database) = read_databases.get(databases::main_file(&seen.name)) {
+                members_by_database.entry(*database).or_default().push(seen);
+            }
+        }
+        for (database, members) in members_by_database {
             let entry_of = |name: &str| {
                 let is_listed = members.iter().any(|seen| seen.name == name);
                 if is_listed { changed.get(name).or(old_entry(name)) } else { None }
