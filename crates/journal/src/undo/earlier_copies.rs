@@ -3,7 +3,7 @@
 use onputer_workspace::change::Node;
 use onputer_workspace::{FileError, Workspace, WorkspacePath, is_ignored_by_git, join, private_top, split};
 
-use super::selection::Selection;
+use super::selected_files::SelectedFiles;
 use crate::timeline::RecordedChange;
 
 /// A name with this ending is denied wherever it is.
@@ -26,9 +26,9 @@ pub struct EarlierCopy {
 ///
 /// The rules that have Git ignore a file seldom match its copy's name. So the copy of a private or ignored file keeps
 /// the file's name, in a folder that ignores itself: `.env (earlier)/.env`.
-pub fn beside(workspace: &Workspace, selection: &Selection, path: &str) -> Result<Vec<EarlierCopy>, FileError> {
+pub fn beside(workspace: &Workspace, files: &SelectedFiles<'_>, path: &str) -> Result<Vec<EarlierCopy>, FileError> {
     let mut versions = Vec::new();
-    for (rest, source) in selection.earliest_changes(path) {
+    for (rest, source) in files.earliest_changes(path) {
         if let Some(before) = &source.details.change.before {
             versions.push((rest, source, &before.node));
         }

@@ -12,6 +12,7 @@ mod merge;
 mod mixed_changes;
 mod planner;
 mod repositories;
+mod selected_files;
 mod selection;
 mod set_aside;
 
@@ -36,6 +37,7 @@ use crate::timeline::RecordedChange;
 pub use earlier_copies::{EarlierCopy, beside as earlier_copies};
 pub use error::{Cause, Conflict, ConflictKind, MAX_NAMED_CONFLICTS, UndoError};
 pub use repositories::{NamedObjects, trees_with_dropped_refs};
+pub use selected_files::SelectedFiles;
 pub use selection::{Hesitation, Selection, UndoRequest};
 
 pub struct Planned {

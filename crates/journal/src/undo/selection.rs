@@ -1,7 +1,7 @@
 //! Which changes an undo is to reverse.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use onputer_base::id::OperationId;
 use onputer_workspace::change::{Doubt, RecordId};
@@ -270,40 +270,8 @@ impl Selection {
         of_heads.chain(self.interleaved.iter().flat_map(InterleavedChains::paths)).collect()
     }
 
-    /// Whether one command has both a change to this file that is to be reversed, and one that stays. Its log is such a
-    /// file, which it began and then went on writing. If the former cannot be reversed alone, it stays too.
-    pub fn is_partly_in_doubt(&self, path: &str) -> bool {
-        let is_at_path = |entry: &&RecordedChange| self.names(entry).any(|name| databases::main_file(name) == path);
-        let in_doubt = self.left_in_doubt.iter().map(|(_, entry)| entry).filter(is_at_path);
-        let commands: HashSet<_> = in_doubt.map(|entry| entry.record.id.operation_id).collect();
-        let may_stay =
-            |head: &RecordedChange| commands.contains(&head.record.id.operation_id) && !self.is_moved_on(head);
-        !commands.is_empty() && self.heads.iter().filter(is_at_path).all(may_stay)
-    }
-
-    /// Whether what a file held went to another path, as by a move over another file. The undo takes it away there, so
-    /// it has to come back here.
-    fn is_moved_on(&self, head: &RecordedChange) -> bool {
-        let Some(before) = &head.details.change.before else { return false };
-        let mut later_sides = self.heads.iter().filter_map(|other| other.details.change.after.as_ref());
-        before.node.size() > 0
-            && later_sides.any(|after| after.path != before.path && after.node.has_content_of(&before.node))
-    }
-
-    /// For the file at a path, or each file in the folder there, the earliest change that is to be reversed. Each is
-    /// given with the rest of its path, which is empty for the file itself.
-    pub(super) fn earliest_changes(&self, path: &str) -> BTreeMap<&str, &RecordedChange> {
-        let mut earliest = BTreeMap::new();
-        for head in self.heads.iter().filter(|head| !head.details.change.is_about_folder()) {
-            if let Some(name) = self.names(head).find(|name| is_within(name, path)) {
-                earliest.insert(&name[path.len()..], head);
-            }
-        }
-        earliest
-    }
-
     /// The names that an entry's file had then, and the one that it has now.
-    fn names<'a>(&'a self, entry: &'a RecordedChange) -> impl Iterator<Item = &'a str> {
+    pub(super) fn names<'a>(&'a self, entry: &'a RecordedChange) -> impl Iterator<Item = &'a str> {
         let path = entry.details.path.as_str();
         let old_path = entry.details.change.moved_from().map_or(path, String::as_str);
         [path, old_path, self.moves.locate(path, entry.moment())].into_iter()

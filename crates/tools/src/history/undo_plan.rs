@@ -12,7 +12,7 @@ use onputer_journal::index::{ChangeView, Relation, ResolvedSince};
 use onputer_journal::log::{HistoryError, Task};
 use onputer_journal::timeline::ChangeFilter;
 use onputer_journal::undo::{
-    self, Cause, Conflict, MAX_NAMED_CONFLICTS, NamedObjects, Planned, Selection, UndoError, UndoRequest,
+    self, Cause, Conflict, MAX_NAMED_CONFLICTS, NamedObjects, Planned, SelectedFiles, Selection, UndoError, UndoRequest,
 };
 use onputer_process::git::has_objects;
 use onputer_workspace::change::Reversal;
@@ -157,6 +157,7 @@ impl UndoChanges {
         request: &mut UndoRequest,
         left: &mut LeftFiles,
     ) -> Result<(), ToolError> {
+        let files = SelectedFiles::of(selection);
         let mut unsolved = Vec::new();
         let mut handled = BTreeSet::new();
         for conflict in conflicts {
@@ -168,13 +169,13 @@ impl UndoChanges {
             if !request.left_out.insert(path.clone()) {
                 unsolved.push(conflict);
             } else if !is_about_git && self.on_conflict == OnConflict::Copy {
-                let mut copies = undo::earlier_copies(workspace, selection, &path)?;
+                let mut copies = undo::earlier_copies(workspace, &files, &path)?;
                 request.left_out.extend(copies.iter().map(|copy| copy.path.to_string()));
                 left.copies.append(&mut copies);
                 left.conflicts.insert(path);
             } else if self.owners_choice.skips_conflicts {
                 left.conflicts.insert(path);
-            } else if is_about_git || !selection.is_partly_in_doubt(&path) {
+            } else if is_about_git || !files.is_partly_in_doubt(&path) {
                 unsolved.push(conflict);
             }
         }
