@@ -275,7 +275,7 @@ pub fn take_holds(
         for &(path, entry) in files.iter().take_while(|_| Instant::now() < deadline) {
             let entry = match &folder {
                 Ok(folder) => take_hold(folder, split(path).1, entry, holds, is_overlapped),
-                Err(Uncovered::InUse) => ScannedEntry { state: Coverage::Uncovered(Uncovered::InUse), ..entry.clone() },
+                Err(Uncovered::InUse) => not_opened(entry, Uncovered::InUse),
                 Err(_) => break,
             };
             taken.push((path.to_owned(), entry));
@@ -299,7 +299,7 @@ fn take_hold(
 ) -> ScannedEntry {
     let open = match folder.open_file(name) {
         Ok(open) => open,
-        Err(error) => return ScannedEntry { state: Coverage::Uncovered(why_not_read(error)), ..entry.clone() },
+        Err(error) => return not_opened(entry, why_not_read(error)),
     };
     // A link makes every other entry of the same file doubt it. If those answered with links of their own, they
     // would take turns for ever.
@@ -317,4 +317,44 @@ fn take_hold(
     // A link shows in the file's stamp, and the next scan would take that for a change.
     let stamp = folder.stamp_of(name).ok().filter(|stamp| entry.is_same_file(stamp)).unwrap_or(entry.stamp);
     ScannedEntry { state: Coverage::Uncopied(uncopied), stamp, ..entry.clone() }
+}
+
+/// The new entry of a file that could not be opened for a hold.
+fn not_opened(entry: &ScannedEntry, reason: Uncovered) -> ScannedEntry {
+    let state = match entry.uncopied() {
+        // A running command may just have deleted it, and its undo then needs the copy that the store has.
+        Some(uncopied) if reason == Uncovered::InUse && entry.stored_content().is_some() => {
+            Coverage::Uncopied(Uncopied { has_hold_failed: true, ..uncopied.clone() })
+        }
+        _ => Coverage::Uncovered(reason),
+    };
+    ScannedEntry { state, ..entry.clone() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use onputer_workspace::EntryKind;
+
+    use super::*;
+    use crate::snapshot::baseline::LastRead;
+
+    #[test]
+    fn a_stored_file_that_is_gone_before_its_hold_keeps_its_copy() {
+        let (root, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let workspace = Workspace::open(root.path(), &Default::default()).unwrap();
+        let store = Store::new(data.path(), 1 << 30);
+        let sha256 = ContentHash::of("video");
+        let uncopied = Uncopied { last_read: Some(LastRead { sha256, is_stored: true }), ..Uncopied::default() };
+        let entry =
+            ScannedEntry { kind: EntryKind::File, stamp: Stamp::default(), state: Coverage::Uncopied(uncopied) };
+        for path in ["gone.mp4", "gone/video.mp4"] {
+            let mut baseline = Baseline::default();
+            baseline.update_file(path, entry.clone());
+            let deadline = Instant::now() + Duration::from_secs(600);
+            assert!(take_holds(&workspace, &mut baseline, &store.holds(workspace.key()), false, deadline));
+            assert_eq!(baseline.get(path).unwrap().stored_content(), Some(sha256), "{path}");
+        }
+    }
 }
