@@ -275,6 +275,11 @@ impl<P> Change<P> {
         self.before.iter().chain(&self.after)
     }
 
+    /// What was there before the change, and what is there after it.
+    pub fn nodes(&self) -> [Option<&Node>; 2] {
+        [&self.before, &self.after].map(|side| side.as_ref().map(|side| &side.node))
+    }
+
     /// The path after the change, or for a deletion the path that it emptied.
     pub fn path(&self) -> Option<&P> {
         self.sides().last().map(|side| &side.path)
@@ -320,20 +325,19 @@ impl<P: PartialEq> Change<P> {
 
     /// Whether the change leaves everything as it was, but for times.
     pub fn is_idle(&self) -> bool {
-        let [before, after] = [&self.before, &self.after].map(|side| side.as_ref().map(|side| &side.node));
+        let [before, after] = self.nodes();
         self.moved_from().is_none() && Node::matches(before, after)
     }
 
     /// Whether the change gives a file or a link another path, and does nothing else to it.
     pub fn is_only_a_move(&self) -> bool {
-        let [before, after] = [&self.before, &self.after].map(|side| side.as_ref().map(|side| &side.node));
+        let [before, after] = self.nodes();
         self.moved_from().is_some() && Node::matches(before, after)
     }
 
     /// A move takes two steps, a deletion and then a creation. Any other change takes one.
     pub fn steps(&self) -> impl Iterator<Item = Step<'_, P>> {
-        let before = self.before.as_ref().map(|side| &side.node);
-        let after = self.after.as_ref().map(|side| &side.node);
+        let [before, after] = self.nodes();
         let steps = match self.moved_from() {
             Some(old) => [
                 Some(Step { path: old, before, after: None }),

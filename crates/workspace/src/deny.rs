@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::RwLock;
 
 use crate::credential_stores::is_credential_store;
+use crate::folded_name::folded_names;
 use crate::{fold, path};
 
 const NAMES: &[&str] = &[
@@ -92,13 +93,12 @@ impl Protected {
     }
 
     pub(super) fn under(&self, root: &Path) -> Vec<String> {
-        let folded = |path: &Path| path.iter().map(|name| fold(&name.to_string_lossy())).collect::<Vec<_>>();
-        let root = folded(root);
+        let root = folded_names(root);
         let relative = |path: Vec<String>| match path.strip_prefix(root.as_slice()) {
             Some(below) => Some(below.join("/")),
             None => root.starts_with(&path).then(String::new),
         };
-        self.0.read().iter().filter_map(|path| relative(folded(path))).collect()
+        self.0.read().iter().filter_map(|path| relative(folded_names(path))).collect()
     }
 }
 

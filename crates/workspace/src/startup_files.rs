@@ -7,6 +7,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use crate::folded_name::folded_names;
 use crate::{Workspace, fold, nearly_canonical, relative};
 
 /// Below the home folder. These count in a workspace that holds only a part of the home, or what a link there leads to.
@@ -153,10 +154,6 @@ fn own_program_in(root: &Path) -> Option<String> {
 /// A path as it is from `root`, folded. `None` if it is not at or below that.
 fn below(root: &Path, path: &Path) -> Option<String> {
     Some(folded_names(path).strip_prefix(folded_names(root).as_slice())?.join("/"))
-}
-
-fn folded_names(path: &Path) -> Vec<String> {
-    path.iter().map(|name| fold(&name.to_string_lossy())).collect()
 }
 
 /// The real paths that the links in a folder, and in the folders below it, lead to.

@@ -206,7 +206,7 @@ impl Operation {
     pub fn confirm(&self) -> io::Result<()> {
         let mut log = self.task.lock();
         let mut draft = Draft::of(self.id);
-        for plan in log.state.plans.iter().filter(|plan| plan.operation_id == self.id) {
+        for plan in log.state.plans_of(self.id) {
             draft.push(Event::FileChanged { plan_seq: plan.seq });
         }
         self.task.append(&mut log, &draft)

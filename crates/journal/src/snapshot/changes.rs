@@ -8,7 +8,7 @@ use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::{EntryKind, Stamp, TICK_NANOSECONDS, databases, split};
 
 use super::baseline::{Coverage, ScannedEntry};
-use super::scan::{Difference, Differences};
+use super::scan::{Difference, Differences, entries_before};
 
 #[derive(Default)]
 pub struct Observed {
@@ -222,7 +222,7 @@ impl Origins {
             saved_files: HashSet::new(),
             uncovered_files: HashSet::new(),
         };
-        for old in differences.values().filter_map(|difference| difference.before.as_ref()) {
+        for old in entries_before(differences) {
             if let Some(content) = old.node().and_then(Node::content) {
                 origins.saved_contents.insert(content);
             }

@@ -346,8 +346,7 @@ impl Cover {
 
 /// Tells the store of the large contents that a scan has found gone.
 fn retire_clones(baseline: &Baseline, differences: &Differences, store: &Store) {
-    let earlier = differences.values().filter_map(|difference| difference.before.as_ref());
-    let mut gone: HashSet<_> = earlier
+    let mut gone: HashSet<_> = scan::entries_before(differences)
         .filter(|before| before.stamp.size > LARGE_FILE_BYTES)
         .filter_map(ScannedEntry::stored_content)
         .collect();

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::baseline::{Baseline, Coverage, LastRead, ScannedEntry, Uncopied};
 use super::examiner::{can_wait, is_large_file_settled};
 use super::file_key::{FileKey, by_file, key};
-use super::scan::Differences;
+use super::scan::{Differences, entries_before, uncopied_after};
 
 /// The large files that our own tools have written, by their whole paths. What an undo has just restored from the store
 /// needs no new copy.
@@ -56,15 +56,11 @@ impl WrittenFiles {
 
 /// Tells the entry of each file that a scan has left uncopied what was known of that file before, under any name.
 pub fn carry_over(baseline: &mut Baseline, differences: &Differences) {
-    let uncopied: Vec<_> = differences
-        .iter()
-        .filter_map(|(path, difference)| Some((path, difference.after.as_ref()?)))
-        .filter(|(_, after)| after.uncopied().is_some())
-        .collect();
+    let uncopied = uncopied_after(differences);
     if uncopied.is_empty() {
         return;
     }
-    let earlier = by_file(earlier_entries(differences), |before| Some((before.last_read()?, attributes_of(before))));
+    let earlier = by_file(entries_before(differences), |before| Some((before.last_read()?, attributes_of(before))));
     for (path, after) in uncopied {
         if let Some(Some((last_read, attributes))) = key(after).and_then(|key| earlier.get(&key)) {
             let uncopied =
@@ -77,7 +73,7 @@ pub fn carry_over(baseline: &mut Baseline, differences: &Differences) {
 /// The files that a comparison may know only by their last read.
 pub fn unconfirmed_files(differences: &Differences) -> HashSet<FileKey> {
     let is_unconfirmed = |entry: &&ScannedEntry| entry.uncopied().is_some() && entry.last_read().is_some();
-    earlier_entries(differences).filter(is_unconfirmed).filter_map(key).collect()
+    entries_before(differences).filter(is_unconfirmed).filter_map(key).collect()
 }
 
 /// Puts the hashes that a comparison has found into the baseline. A file whose content the store has needs no copy.
@@ -97,10 +93,6 @@ pub fn adopt_hashes(baseline: &mut Baseline, differences: &Differences, unconfir
             baseline.update_file(path, ScannedEntry { state, ..after.clone() });
         }
     }
-}
-
-fn earlier_entries(differences: &Differences) -> impl Iterator<Item = &ScannedEntry> {
-    differences.values().filter_map(|difference| difference.before.as_ref())
 }
 
 fn attributes_of(entry: &ScannedEntry) -> Option<Arc<Attributes>> {

@@ -50,6 +50,20 @@ pub struct Difference {
 
 pub type Differences = BTreeMap<String, Difference>;
 
+pub fn entries_before(differences: &Differences) -> impl Iterator<Item = &ScannedEntry> {
+    differences.values().filter_map(|difference| difference.before.as_ref())
+}
+
+pub fn entries_after(differences: &Differences) -> impl Iterator<Item = &ScannedEntry> {
+    differences.values().filter_map(|difference| difference.after.as_ref())
+}
+
+/// The files that the scan has left uncopied, with their paths.
+pub fn uncopied_after(differences: &Differences) -> Vec<(&String, &ScannedEntry)> {
+    let entries = differences.iter().filter_map(|(path, difference)| Some((path, difference.after.as_ref()?)));
+    entries.filter(|(_, after)| after.uncopied().is_some()).collect()
+}
+
 struct Scan<'a> {
     request: &'a ScanRequest<'a>,
     workspace: &'a Workspace,

@@ -17,12 +17,12 @@ use onputer_workspace::store::{Hold, Holds, LARGE_FILE_BYTES};
 use super::baseline::{Coverage, ScannedEntry};
 use super::copier;
 use super::file_key::{FileKey, by_file, key};
-use super::scan::{Difference, Differences};
+use super::scan::{Difference, Differences, entries_after, entries_before, uncopied_after};
 use crate::repository::GitFile;
 
 /// Reads the files from before the command through their holds, and has the store keep those that are now gone.
 pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, holds: &Holds<'_>) {
-    let still_there = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
+    let still_there = unique_files(entries_after(differences));
     let uncopied: Vec<_> = differences
         .iter()
         .filter_map(|(path, difference)| Some((path, difference.before.as_ref()?, has_stayed(difference))))
@@ -59,7 +59,7 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
 
 /// Gives each file that has only been moved, or given another mode, the hash that it had.
 pub fn recognize_moved_files(differences: &mut Differences) {
-    let earlier = unique_files(differences.values().filter_map(|difference| difference.before.as_ref()));
+    let earlier = unique_files(entries_before(differences));
     for difference in differences.values_mut() {
         if !has_stayed(difference)
             && let Some(after) = difference.after.as_mut().filter(|after| after.uncopied().is_some())
@@ -81,12 +81,8 @@ pub fn read_remaining_files(
     deadline: Instant,
     why_lost: impl Fn(&str, &ScannedEntry) -> Uncovered,
 ) {
-    let uncopied: Vec<_> = differences
-        .iter()
-        .filter_map(|(path, difference)| Some((path, difference.after.as_ref()?)))
-        .filter(|(_, after)| after.uncopied().is_some())
-        .collect();
-    let earlier = unique_files(differences.values().filter_map(|difference| difference.before.as_ref()));
+    let uncopied = uncopied_after(differences);
+    let earlier = unique_files(entries_before(differences));
     let read = parallel::map(&uncopied, |(path, after)| {
         let is_new = differences[*path].before.is_none() && key(after).is_none_or(|key| !earlier.contains_key(&key));
         let deadline = if is_new && after.stamp.size > LARGE_FILE_BYTES { Some(deadline) } else { None };
@@ -101,7 +97,7 @@ pub fn read_remaining_files(
     for (path, entry) in read {
         differences.entry(path).or_default().after = Some(entry);
     }
-    let present = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
+    let present = unique_files(entries_after(differences));
     for (path, difference) in differences {
         let has_stayed = has_stayed(difference);
         let Some(before) = difference.before.as_mut().filter(|before| before.uncopied().is_some()) else { continue };

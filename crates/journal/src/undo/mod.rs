@@ -66,7 +66,7 @@ impl Planned {
 
     /// Of a merged file, the end that stays as it is does not count. A log may grow faster than anyone can confirm.
     fn contents_to_digest(&self, change: &Change) -> [Option<ContentHash>; 2] {
-        let nodes = [&change.before, &change.after].map(|side| side.as_ref().map(|side| &side.node));
+        let nodes = change.nodes();
         if change.path().is_some_and(|path| self.merged.contains(path))
             && let [Ok(old), Ok(new)] = nodes.map(|node| Node::bytes(node, &self.plan.contents))
         {

@@ -181,7 +181,7 @@ impl<'a> UndoPlanner<'a> {
         }
         let path = self.workspace.stored_path(&head.details.path)?;
         let Some(current) = self.files.get(&path)? else { return Ok(None) };
-        let [before, after] = [&recorded.before, &recorded.after].map(|side| side.as_ref().map(|side| &side.node));
+        let [before, after] = recorded.nodes();
         let sides = [Some(&current), before, after].map(|node| match node {
             Some(node) => PackedRefs::parse(&self.bytes(head, node).ok()?),
             None => Some(PackedRefs::default()),

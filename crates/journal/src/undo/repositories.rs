@@ -64,8 +64,7 @@ pub fn keep_objects(
 pub fn trees_with_dropped_refs<'a>(changes: impl Iterator<Item = &'a RecordedChange>) -> HashSet<&'a str> {
     let mut net_sizes = HashMap::new();
     for entry in changes.filter(|entry| !entry.details.change.is_about_folder()) {
-        let change = &entry.details.change;
-        let [before, after] = [&change.before, &change.after].map(|side| side.as_ref().map(|side| side.node.size()));
+        let [before, after] = entry.details.change.nodes().map(|node| node.map(Node::size));
         let key = (entry.record.id.operation_id, entry.details.path.as_str());
         net_sizes.entry(key).or_insert((before, after)).1 = after;
     }

@@ -188,6 +188,6 @@ impl Staged<'_> {
     /// The folders in which the temporary file may be. A commit uses the staging folder, but a rollback stages beside
     /// the path, and so did onputer 0.4.
     fn possible_folders(&self) -> [&str; 2] {
-        [self.staging_folder, relative::split(self.step.path.as_str()).0]
+        [self.staging_folder, self.parent()]
     }
 }

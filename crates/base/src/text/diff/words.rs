@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use similar::{Algorithm, DiffTag};
 
+use crate::text::edit::shared_ends;
 use crate::text::first_chars;
 
 /// Longer passages are not compared, since that takes memory for each word.
@@ -91,16 +92,6 @@ fn word_starts(text: &str) -> Vec<usize> {
     }
     starts.push(text.len());
     starts
-}
-
-/// How many bytes two texts share at their starts, and then at their ends.
-fn shared_ends(old: &str, new: &str) -> (usize, usize) {
-    let head = shared_bytes(old.chars(), new.chars());
-    (head, shared_bytes(old[head..].chars().rev(), new[head..].chars().rev()))
-}
-
-fn shared_bytes(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
-    old.zip(new).take_while(|(old, new)| old == new).map(|(character, _)| character.len_utf8()).sum()
 }
 
 /// Changes with only a space between them are one.
