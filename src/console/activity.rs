@@ -196,7 +196,7 @@ impl Card {
             digest.failures.iter().all(|failure| failure.row.listed.command_and_folder() != listed.command_and_folder())
         });
         calls.truncate(SHOWN_CALLS);
-        let calls = calls.into_iter().rev().map(|listed| CallRow::new(services, &digest.place, work, listed)).collect();
+        let calls = calls.into_iter().rev().map(|listed| CallRow::new(services, &digest.place, listed)).collect();
         Ok(Some(Self { day, digest, findings: None, calls }))
     }
 }

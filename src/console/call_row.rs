@@ -21,12 +21,11 @@ pub struct CallRow {
     pub more_files: usize,
     pub process_id: Option<ProcessId>,
     pub undo_state: UndoState,
-    is_redo: bool,
     pub can_undo: bool,
 }
 
 impl CallRow {
-    pub fn new(services: &Services, place: &Place, work: &CallGroup, listed: &Arc<ListedCall>) -> Self {
+    pub fn new(services: &Services, place: &Place, listed: &Arc<ListedCall>) -> Self {
         let task = services.history.any_task(listed.call.task_id);
         let record = task.as_ref().and_then(|task| task.calls_among(&[listed.call.operation_id]).pop());
         let named = if listed.command.is_some() { 0 } else { listed.paths.len().min(NAMED_PATHS) };
@@ -43,14 +42,13 @@ impl CallRow {
             more_files: listed.paths.len() - named,
             process_id: record.and_then(|record| record.process).map(|process| process.process_id),
             undo_state: CallGroup::of_one(listed).undo_state(),
-            is_redo: work.is_redo(listed),
             can_undo: place.for_undoing().is_ok() && has_originals(services, listed),
         }
     }
 
     pub fn tool(&self) -> &str {
         let listed = &self.listed;
-        if self.is_redo {
+        if listed.is_redo() {
             "redo"
         } else if listed.is_undo() && listed.outcome == CallOutcome::Completed && !listed.has_changes() {
             "undo_preview"

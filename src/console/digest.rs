@@ -84,7 +84,7 @@ impl Digest {
         let mut uncertain = work.uncertain_files();
         uncertain.retain(|_, undo_state| undo_state.can_be_undone());
         let row = |failure: &FailedCommand| FailureRow {
-            row: CallRow::new(services, &place, work, &failure.listed),
+            row: CallRow::new(services, &place, &failure.listed),
             has_passed_since: failure.has_passed_since,
         };
         let name = |(path, undo_state): (&&str, &UndoState)| FileName {

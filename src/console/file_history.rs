@@ -74,7 +74,7 @@ fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistory
         };
         // A folder that once had this name may have held any number of files.
         let files = changes.iter().take(super::work::FILES_PER_PAGE).map(diff).collect();
-        steps.push(Step { call: CallRow::new(services, &place, &work, listed), files });
+        steps.push(Step { call: CallRow::new(services, &place, listed), files });
     }
     Ok(frame.render(StatusCode::OK, &FileHistoryPage { frame, place, path, steps, pager }))
 }

@@ -44,7 +44,7 @@ impl Findings {
             let task = services.history.calls(|view| view.task(*id))?;
             tasks.push(Digest::new(services, Subject::Task(*id), place.clone(), &task));
         }
-        let found_call = |listed| FoundCall::new(services, place, search, work, listed);
+        let found_call = |listed| FoundCall::new(services, place, search, listed);
         Ok(Self {
             more: calls.len().saturating_sub(SHOWN_FINDINGS) + task_ids.len() - tasks.len(),
             calls: calls.into_iter().take(SHOWN_FINDINGS).map(found_call).collect(),
@@ -54,14 +54,8 @@ impl Findings {
 }
 
 impl FoundCall {
-    fn new(
-        services: &Services,
-        place: &Place,
-        search: &CallSearch,
-        work: &CallGroup,
-        listed: &Arc<ListedCall>,
-    ) -> Self {
-        let row = CallRow::new(services, place, work, listed);
+    fn new(services: &Services, place: &Place, search: &CallSearch, listed: &Arc<ListedCall>) -> Self {
+        let row = CallRow::new(services, place, listed);
         let mut paths = search.paths_found(listed);
         if paths.len() == listed.paths.len() {
             paths.clear();

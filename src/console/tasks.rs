@@ -69,7 +69,7 @@ fn render(frame: &Frame, TasksQuery { find, page }: TasksQuery) -> Shown {
         let summary = task.summary(0);
         let place = places.get(task.workspace_key());
         let call = match work.calls.first() {
-            Some(listed) if summary.automatic => Some(CallRow::new(services, &place, &work, listed)),
+            Some(listed) if summary.automatic => Some(CallRow::new(services, &place, listed)),
             _ => None,
         };
         rows.push(TaskRow {

@@ -126,7 +126,7 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
 
     let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
     let shown = &work.calls[call_pager.fit(work.calls.len())];
-    let calls = shown.iter().map(|listed| CallRow::new(services, &place, &work, listed)).collect();
+    let calls = shown.iter().map(|listed| CallRow::new(services, &place, listed)).collect();
     let detail = match &work.calls[..] {
         [listed] => CallDetail::new(&*frame.services().history.task_anywhere(listed.call.task_id)?, listed),
         _ => None,

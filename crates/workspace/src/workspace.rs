@@ -298,14 +298,20 @@ impl Workspace {
         let mut path = String::new();
         let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
         for (index, name) in names.iter().enumerate() {
-            let found =
-                folder.as_ref().map(|folder| look_up(folder, name)).transpose().map_err(FileError::io(given))?;
-            let (name, kind) = found.flatten().map_or((name.clone(), None), |(name, kind)| (name, Some(kind)));
+            let found = match &folder {
+                Some(folder) => look_up(folder, name).map_err(FileError::io(given))?,
+                None => None,
+            };
+            let (name, kind) = match found {
+                Some((stored_name, kind)) => (stored_name, Some(kind)),
+                None => (name.clone(), None),
+            };
+            let is_last = index + 1 == names.len();
             path = join(&path, &name);
             folder = match (kind, &folder) {
-                _ if index + 1 == names.len() && purpose == Purpose::Entry => None,
+                _ if is_last && purpose == Purpose::Entry => None,
                 (Some(EntryKind::Link), _) => return Err(self.link_refused(path, &names.join("/"))),
-                _ if index + 1 == names.len() => None,
+                _ if is_last => None,
                 (Some(EntryKind::Directory), Some(folder)) => {
                     Some(folder.open_dir_nofollow(&name).map_err(FileError::io(&path))?)
                 }
@@ -387,16 +393,19 @@ impl Workspace {
 
     /// The error for a missing path, with the names nearest to the first part of it that is missing.
     pub fn not_found(&self, path: &WorkspacePath) -> FileError {
-        let deepest = parents(&path.0).find_map(|parent| Some((parent, self.open_folder(parent).ok()?)));
-        let similar = deepest.and_then(|(parent, folder)| {
-            let missing = names(&path.0[parent.len()..]).next()?;
-            let present: Vec<_> = entry_names(&folder).ok()?.take(MAX_NAMES_COMPARED).collect();
-            let allowed = present.iter().map(String::as_str).filter(|name| !self.is_denied(&join(parent, name)));
-            let similar: Vec<_> = nearest::names(missing, allowed).iter().map(|name| join(parent, name)).collect();
-            (!similar.is_empty()).then(|| format!("nearest names: {}", similar.join(", ")))
-        });
-        let advice = similar.unwrap_or_else(|| "look for it with search_files, mode \"name\"".to_owned());
+        let advice = match self.nearest_paths(path) {
+            Some(similar) if !similar.is_empty() => format!("nearest names: {}", similar.join(", ")),
+            _ => "look for it with search_files, mode \"name\"".to_owned(),
+        };
         FileError::NotFound { path: path.to_string(), advice }
+    }
+
+    fn nearest_paths(&self, path: &WorkspacePath) -> Option<Vec<String>> {
+        let (parent, folder) = parents(&path.0).find_map(|parent| Some((parent, self.open_folder(parent).ok()?)))?;
+        let missing = names(&path.0[parent.len()..]).next()?;
+        let present: Vec<_> = entry_names(&folder).ok()?.take(MAX_NAMES_COMPARED).collect();
+        let allowed = present.iter().map(String::as_str).filter(|name| !self.is_denied(&join(parent, name)));
+        Some(nearest::names(missing, allowed).iter().map(|name| join(parent, name)).collect())
     }
 
     /// What stands at a path. It is `None` if nothing does, and also if a file or a link stands where a folder above

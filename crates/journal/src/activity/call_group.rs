@@ -98,12 +98,6 @@ impl CallGroup {
         }
     }
 
-    /// Whether a call is an undo that only reversed other undos.
-    pub fn is_redo(&self, listed: &ListedCall) -> bool {
-        let links = &listed.links;
-        !links.is_empty() && links.iter().all(|link| link.depth > 0 && link.depth.is_multiple_of(2))
-    }
-
     /// The state of each chain that the work has a link in. As in an undo, the first of those links decides.
     fn undo_states_of_chains(&self) -> HashMap<i64, UndoState> {
         let mut undo_states = HashMap::new();

@@ -190,6 +190,11 @@ impl ListedCall {
         self.role == CallRole::Undo
     }
 
+    /// Whether it is an undo that only reversed other undos.
+    pub fn is_redo(&self) -> bool {
+        !self.links.is_empty() && self.links.iter().all(|link| link.depth > 0 && link.depth.is_multiple_of(2))
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.parts.is_empty()
     }

@@ -553,6 +553,10 @@ impl History {
         })
     }
 
+    fn was_left_out_at_start(&self, id: TaskId) -> bool {
+        self.unreadable.iter().any(|problem| matches!(problem, OpenError::Unreadable(damage) if damage.task_id == id))
+    }
+
     fn with_index<T>(&self, ask: impl FnMut(&Index) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
         self.ask_index(&mut self.index.lock(), ask)
     }
@@ -583,11 +587,7 @@ impl History {
         let (index, scan) = open_index(&self.context, &loaded)?;
         slot.damaged.clear();
         for (id, problem) in scan.problems {
-            if !self
-                .unreadable
-                .iter()
-                .any(|known| matches!(known, OpenError::Unreadable(damage) if damage.task_id == id))
-            {
+            if !self.was_left_out_at_start(id) {
                 tracing::error!("{problem}");
                 slot.damaged.push(id);
             }

@@ -88,11 +88,14 @@ pub fn doubts(
         } else {
             doubt(command, rivals, *when, change.after.is_none())
         };
-        match (doubt, of_units.get(unit)) {
-            (Some(doubt), Some(other)) => drop(of_units.insert(unit, graver_of(Doubt::clone(other), doubt))),
-            (Some(doubt), None) => drop(of_units.insert(unit, doubt)),
-            (None, _) => drop(partly_certain.insert(unit)),
+        let Some(mut doubt) = doubt else {
+            partly_certain.insert(unit);
+            continue;
+        };
+        if let Some(earlier) = of_units.remove(unit) {
+            doubt = graver_of(earlier, doubt);
         }
+        of_units.insert(unit, doubt);
     }
     // If the command's own work on a repository has to stay, its files stay with it: `git stash pop` moves work from
     // the one to the other.

@@ -155,8 +155,10 @@ impl<'a> UndoPlanner<'a> {
         {
             outcome = ReversalOutcome::Reversed(change);
         }
-        let is_excused = is_bookkeeping && matches!(outcome, ReversalOutcome::Conflict(_));
-        let (path, change) = match if is_excused { left_as_it_is } else { outcome } {
+        if is_bookkeeping && matches!(outcome, ReversalOutcome::Conflict(_)) {
+            outcome = left_as_it_is;
+        }
+        let (path, change) = match outcome {
             ReversalOutcome::Conflict(conflict) => {
                 self.conflicts.insert(conflict.path.clone(), conflict);
                 return Ok(());
