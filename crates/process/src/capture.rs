@@ -82,11 +82,11 @@ pub(crate) fn capture_until(
             // A program that ends without reading its input says so by its exit.
             let _ = channel.send(input).await;
         }
-        let ending = child.drive(&mut buffers, stop).await;
+        let exit = child.drive(&mut buffers, stop).await;
         if overflow.is_cancelled() {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        match ending.status {
+        match exit.status {
             Some(status) if !timed_out => Ok(Captured { status, stdout: buffers.stdout, stderr: buffers.stderr }),
             _ => Err(io::ErrorKind::TimedOut.into()),
         }

@@ -123,7 +123,7 @@ impl Child {
             biased;
             file = uncovered => self.kill_for(file, sink).await,
             () = stop => self.end(sink).await,
-            ending = self.follow(sink) => ending,
+            exit = self.follow(sink) => exit,
         }
     }
 
@@ -208,8 +208,8 @@ impl Child {
                     }
                 }
             }
-            if let Some(ending) = self.settle() {
-                return ending;
+            if let Some(exit) = self.settle() {
+                return exit;
             }
         }
     }

@@ -43,11 +43,11 @@ pub trait Confine: fmt::Debug + Send + Sync {
     /// The network that the sandbox is started in.
     fn network_namespace(&self) -> Option<&NetworkNamespace>;
     fn network_use(&self) -> Option<NetworkUse>;
-    fn uncovered(&self) -> Option<Uncovered>;
+    fn uncovered(&self) -> Option<UncoveredFileReceiver>;
 }
 
 /// Gets the path of a hidden file as soon as that has come into a sandbox's sight.
-pub type Uncovered = tokio::sync::watch::Receiver<Option<PathBuf>>;
+pub type UncoveredFileReceiver = tokio::sync::watch::Receiver<Option<PathBuf>>;
 
 /// Which of the server's environment variables a child gets.
 #[derive(Clone, Debug)]
@@ -121,7 +121,7 @@ impl Launch {
             unquoted_argument,
             folder: &self.folder,
             environment: self.environment(),
-            wiring: match self.streams {
+            streams: match self.streams {
                 Streams::Separate => StreamSetup::Pipes { has_input, is_merged: false },
                 Streams::Merged | Streams::MergedUntilClosed => StreamSetup::Pipes { has_input, is_merged: true },
                 Streams::Terminal => StreamSetup::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },

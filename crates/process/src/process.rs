@@ -249,18 +249,18 @@ impl Process {
                 self.stop(StopReason::Timeout);
             }
         };
-        let ending = child.drive(&mut &*self, stop).await;
+        let exit = child.drive(&mut &*self, stop).await;
         self.note_uncovered_file(&mut child);
         *self.keyboard.lock() = None;
-        let exit_code = ending.status.and_then(platform::exit_code);
+        let exit_code = exit.status.and_then(platform::exit_code);
         let state = match exit_code {
-            _ if !ending.is_confirmed() => ProcessState::Unknown,
+            _ if !exit.is_confirmed() => ProcessState::Unknown,
             Some(0) => ProcessState::Completed,
             _ => ProcessState::Failed,
         };
-        let signal = ending.status.and_then(platform::signal_name);
-        let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
-        let has_descendants = !ending.is_abandoned && child.is_alive();
+        let signal = exit.status.and_then(platform::signal_name);
+        let not_ended = if exit.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
+        let has_descendants = !exit.is_abandoned && child.is_alive();
         child.release_confinement();
         let seen = ProcessStatus { state, exit_code, signal, recording_error: None, not_ended };
         let mut status = self.conclude(seen, has_descendants);

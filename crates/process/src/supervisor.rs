@@ -60,12 +60,12 @@ impl Supervisor {
     }
 
     /// Must be called on a blocking thread of the runtime.
-    pub fn launch(&self, order: StartRequest) -> Result<Arc<Process>, ProcessError> {
-        let network_use = order.launch.confinement.as_ref().and_then(|confinement| confinement.network_use());
-        let process = self.admit(order.id, order.observer, Some(order.shell_settings), network_use)?;
-        let child = start(&process, order.launch, order.stdin)
+    pub fn launch(&self, request: StartRequest) -> Result<Arc<Process>, ProcessError> {
+        let network_use = request.launch.confinement.as_ref().and_then(|confinement| confinement.network_use());
+        let process = self.admit(request.id, request.observer, Some(request.shell_settings), network_use)?;
+        let child = start(&process, request.launch, request.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
-        let deadline = process.start_clock(order.timeout);
+        let deadline = process.start_clock(request.timeout);
         let runtime = Handle::current();
         let watched = process.clone();
         // The command gets a thread of its own, because masking and recording block.

@@ -35,7 +35,7 @@ impl IgnoreFile {
         Some(source)
     }
 
-    pub(super) fn parse_for_case(folder: &str, source: Vec<u8>, ignores_case: bool) -> Self {
+    pub(super) fn parse(folder: &str, source: Vec<u8>, ignores_case: bool) -> Self {
         let mut builder = GitignoreBuilder::new(".");
         let _ = builder.case_insensitive(ignores_case);
         builder.allow_unclosed_class(false);

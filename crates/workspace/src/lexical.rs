@@ -1,4 +1,4 @@
-//! What a path means going by its text alone. The rules are a parameter, so that every system tests both sets.
+//! What a path means going by its text alone. The syntax is a parameter, so that every system tests both.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -21,11 +21,11 @@ pub enum PathRefusal {
 }
 
 /// The names that lead from `root` to `path`, with `.` and `..` folded away.
-pub fn names_below(root: &str, path: &str, rules: PathSyntax) -> Result<Vec<String>, PathRefusal> {
-    let (root, path) = (plain(root, rules), plain(path, rules));
-    let (root_volume, root_rest) = split_volume(&root, rules);
-    let (volume, rest) = split_volume(&path, rules);
-    let same = |left: &str, right: &str| match rules {
+pub fn names_below(root: &str, path: &str, syntax: PathSyntax) -> Result<Vec<String>, PathRefusal> {
+    let (root, path) = (plain(root, syntax), plain(path, syntax));
+    let (root_volume, root_rest) = split_volume(&root, syntax);
+    let (volume, rest) = split_volume(&path, syntax);
+    let same = |left: &str, right: &str| match syntax {
         PathSyntax::Unix => left.nfc().eq(right.nfc()),
         PathSyntax::Windows => crate::fold(left) == crate::fold(right),
     };
@@ -48,12 +48,12 @@ pub fn names_below(root: &str, path: &str, rules: PathSyntax) -> Result<Vec<Stri
     if names.len() < root_names.len() || !root_names.iter().zip(&names).all(|(left, right)| same(left, right)) {
         return Err(PathRefusal::Outside);
     }
-    names[root_names.len()..].iter().map(|name| check_name(name, rules).map(|()| (*name).to_owned())).collect()
+    names[root_names.len()..].iter().map(|name| check_name(name, syntax).map(|()| (*name).to_owned())).collect()
 }
 
 /// A path with `/` for its separators, and without Windows' `\\?\` form.
-fn plain(path: &str, rules: PathSyntax) -> String {
-    if rules == PathSyntax::Unix {
+fn plain(path: &str, syntax: PathSyntax) -> String {
+    if syntax == PathSyntax::Unix {
         return path.to_owned();
     }
     let path = path.replace('\\', "/");
@@ -67,19 +67,19 @@ fn plain(path: &str, rules: PathSyntax) -> String {
 }
 
 /// Splits off `C:` or `//server/share`.
-fn split_volume(path: &str, rules: PathSyntax) -> (&str, &str) {
+fn split_volume(path: &str, syntax: PathSyntax) -> (&str, &str) {
     path.split_at(match path.as_bytes() {
-        _ if rules == PathSyntax::Unix => 0,
+        _ if syntax == PathSyntax::Unix => 0,
         [b'/', b'/', ..] => path.match_indices('/').nth(3).map_or(path.len(), |(at, _)| at),
         [letter, b':', ..] if letter.is_ascii_alphabetic() => 2,
         _ => 0,
     })
 }
 
-fn check_name(name: &str, rules: PathSyntax) -> Result<(), PathRefusal> {
+fn check_name(name: &str, syntax: PathSyntax) -> Result<(), PathRefusal> {
     let reason = if name.contains('\0') {
         "it holds a NUL character"
-    } else if rules == PathSyntax::Unix {
+    } else if syntax == PathSyntax::Unix {
         return Ok(());
     } else if name.contains([':', '<', '>', '"', '|', '?', '*']) || name.contains(|character| character < ' ') {
         "a Windows name cannot hold a control character or any of :<>\"|?*"
@@ -106,8 +106,8 @@ mod tests {
     use super::{PathRefusal::*, PathSyntax::*, *};
 
     #[track_caller]
-    fn check(rules: PathSyntax, root: &str, path: &str, expected: Result<&str, PathRefusal>) {
-        assert_eq!(names_below(root, path, rules).map(|names| names.join("/")), expected.map(str::to_owned));
+    fn check(syntax: PathSyntax, root: &str, path: &str, expected: Result<&str, PathRefusal>) {
+        assert_eq!(names_below(root, path, syntax).map(|names| names.join("/")), expected.map(str::to_owned));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Walking a folder lazily, in the byte order of whole paths, so that a first page costs only what it shows.
 //!
-//! The `ignore` crate's own walker is not confined to the root, is unsorted
-//! when parallel, and does not say what it passed over.
+//! The `ignore` crate's own walker is not confined to the root, is unsorted when parallel, and does not say what it
+//! passed over.
 
 use std::fs::{File, Metadata};
 use std::io;

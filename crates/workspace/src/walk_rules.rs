@@ -61,7 +61,7 @@ impl IgnoreRules {
 
     fn add(&mut self, source: Option<Vec<u8>>) {
         if let Some(source) = source {
-            self.files.push(IgnoreFile::parse_for_case(&self.here, source, self.git.ignores_case).into());
+            self.files.push(IgnoreFile::parse(&self.here, source, self.git.ignores_case).into());
         }
     }
 

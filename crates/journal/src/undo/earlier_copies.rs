@@ -26,7 +26,11 @@ pub struct EarlierCopy {
 ///
 /// The rules that have Git ignore a file seldom match its copy's name. So the copy of a private or ignored file keeps
 /// the file's name, in a folder that ignores itself: `.env (earlier)/.env`.
-pub fn beside(workspace: &Workspace, files: &SelectedFiles<'_>, path: &str) -> Result<Vec<EarlierCopy>, FileError> {
+pub fn earlier_copies(
+    workspace: &Workspace,
+    files: &SelectedFiles<'_>,
+    path: &str,
+) -> Result<Vec<EarlierCopy>, FileError> {
     let mut versions = Vec::new();
     for (rest, source) in files.earliest_changes(path) {
         if let Some(before) = &source.details.change.before {

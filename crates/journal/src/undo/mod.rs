@@ -34,7 +34,7 @@ use crate::history::History;
 use crate::repository::GitPath;
 use crate::timeline::RecordedChange;
 
-pub use earlier_copies::{EarlierCopy, beside as earlier_copies};
+pub use earlier_copies::{EarlierCopy, earlier_copies};
 pub use error::{Cause, Conflict, ConflictKind, MAX_NAMED_CONFLICTS, UndoError};
 pub use repositories::{NamedObjects, trees_with_dropped_refs};
 pub use selected_files::SelectedFiles;

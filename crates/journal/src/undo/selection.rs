@@ -282,12 +282,12 @@ impl Selection {
         for head in self.heads.iter().filter(|head| head.details.change.is_about_folder()) {
             folders.remove(head.details.path.as_str());
         }
-        let mut versions = HashMap::new();
+        let mut pasts = HashMap::new();
         for folder in folders {
             if let Some(last) = view.folder_changes(folder)?.last() {
-                versions.insert(folder.to_owned(), FolderPast::after(last));
+                pasts.insert(folder.to_owned(), FolderPast::after(last));
             }
         }
-        Ok(versions)
+        Ok(pasts)
     }
 }

@@ -52,13 +52,13 @@ impl WorkTree<'_> {
 
     /// Takes out the lines that differ only because no filter was run, and says whether a change is left.
     fn correct(&self, Section { file, text }: &mut Section) -> bool {
-        let Some(verdict) = self.verdicts.get(&file.path) else { return true };
+        let Some(state) = self.filtered_files.get(&file.path) else { return true };
         let is_header =
             |line: &&str| ["diff --git ", "old mode ", "new mode "].iter().any(|start| line.starts_with(start));
         *text = text.split_inclusive('\n').take_while(is_header).collect();
         file.additions = 0;
         file.deletions = 0;
-        if let FilteredFileState::Changed { old_bytes, new_bytes } = verdict {
+        if let FilteredFileState::Changed { old_bytes, new_bytes } = state {
             *text += &format!("The LFS file has changed: {old_bytes} bytes, now {new_bytes}.\n");
         }
         text.lines().count() > 1

@@ -30,14 +30,14 @@ pub struct PossiblyModifiedFile<'a> {
     pub blob: &'a str,
 }
 
-/// Gives the verdicts by path from the workspace's root. A file that has no filter has no verdict.
+/// Gives each file's state by its path from the workspace's root. A file that has no filter is left out.
 pub(super) fn judge_filtered(
     repository: &Repository<'_>,
     suspects: &[PossiblyModifiedFile<'_>],
 ) -> Result<BTreeMap<String, FilteredFileState>, GitError> {
-    let mut verdicts = BTreeMap::new();
+    let mut states = BTreeMap::new();
     if suspects.is_empty() {
-        return Ok(verdicts);
+        return Ok(states);
     }
     let paths: String = suspects.iter().flat_map(|suspect| [suspect.path, "\0"]).collect();
     let attributes = repository.git.run_for_bytes(&["check-attr", "-z", "--stdin", "filter"], paths.into())?;
@@ -48,15 +48,15 @@ pub(super) fn judge_filtered(
         if filter == "lfs" {
             in_lfs.push(suspect);
         } else if repository.git.cleaning_filters.iter().any(|name| name == filter) {
-            verdicts.insert(repository.rooted(suspect.path), FilteredFileState::NotCompared);
+            states.insert(repository.rooted(suspect.path), FilteredFileState::NotCompared);
         }
     }
     for (path, pointer) in small_blobs(repository, &in_lfs)? {
-        if let Some(verdict) = compare_with_pointer(repository, &path, &pointer) {
-            verdicts.insert(path, verdict);
+        if let Some(state) = compare_with_pointer(repository, &path, &pointer) {
+            states.insert(path, state);
         }
     }
-    Ok(verdicts)
+    Ok(states)
 }
 
 /// Gives the path and the text of each blob that is small enough to be a pointer. Any other was added without LFS,

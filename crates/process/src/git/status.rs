@@ -18,7 +18,7 @@ pub struct WorkTree<'a> {
     /// The first line, as `git status --branch` writes it.
     branch_line: String,
     entries: Vec<Entry>,
-    pub(super) verdicts: BTreeMap<String, FilteredFileState>,
+    pub(super) filtered_files: BTreeMap<String, FilteredFileState>,
     /// The submodules that are checked out. Git is run in each by itself, since each has a config of its own to disarm.
     pub(super) submodules: Vec<WorkTree<'a>>,
     /// The submodules in which Git failed.
@@ -65,9 +65,9 @@ pub fn read_work_tree<'a>(repository: Repository<'a>, part: &WorkspacePath) -> R
     let suspects: Vec<_> = modified
         .filter_map(|entry| Some(PossiblyModifiedFile { path: &entry.path, blob: blobs.get(&*entry.path)? }))
         .collect();
-    let verdicts = judge_filtered(&repository, &suspects)?;
+    let filtered_files = judge_filtered(&repository, &suspects)?;
 
-    let changed_modes = if verdicts.is_empty() { HashSet::new() } else { changed_modes(&comparing)? };
+    let changed_modes = if filtered_files.is_empty() { HashSet::new() } else { changed_modes(&comparing)? };
 
     let mut submodules = Vec::new();
     let mut unread_submodules = Vec::new();
@@ -78,7 +78,16 @@ pub fn read_work_tree<'a>(repository: Repository<'a>, part: &WorkspacePath) -> R
             Err(_) => unread_submodules.push(format!("{path}/")),
         }
     }
-    Ok(WorkTree { repository, comparing, branch_line, entries, verdicts, submodules, unread_submodules, changed_modes })
+    Ok(WorkTree {
+        repository,
+        comparing,
+        branch_line,
+        entries,
+        filtered_files,
+        submodules,
+        unread_submodules,
+        changed_modes,
+    })
 }
 
 /// A path of the repository, up to its first denied name, if it has one.
@@ -180,13 +189,13 @@ impl WorkTree<'_> {
 
     /// Whether Git calls the file modified only for lack of its filter.
     pub(super) fn is_only_suspected(&self, path: &str) -> bool {
-        matches!(self.verdicts.get(path), Some(FilteredFileState::Unchanged | FilteredFileState::NotCompared))
+        matches!(self.filtered_files.get(path), Some(FilteredFileState::Unchanged | FilteredFileState::NotCompared))
             && !self.changed_modes.contains(path)
     }
 
     /// The files and submodules that may or may not have changed.
     pub fn not_compared(&self) -> Vec<String> {
-        let unsure = self.verdicts.iter().filter(|(_, verdict)| **verdict == FilteredFileState::NotCompared);
+        let unsure = self.filtered_files.iter().filter(|(_, state)| **state == FilteredFileState::NotCompared);
         let mut paths: Vec<_> = unsure.map(|(path, _)| path).chain(&self.unread_submodules).cloned().collect();
         paths.extend(self.comparing.git.left_out.iter().map(|path| self.repository.rooted(path)));
         paths.extend(self.submodules.iter().flat_map(Self::not_compared));

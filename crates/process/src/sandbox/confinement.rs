@@ -13,7 +13,7 @@ use super::view::Access;
 use super::{
     Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, container, cover_watch, environment, inside, seatbelt,
 };
-use crate::launch::{Confine, Uncovered};
+use crate::launch::{Confine, UncoveredFileReceiver};
 use crate::network::{CommandNetwork, NetworkUse};
 use crate::{Launch, Program, Streams};
 
@@ -26,7 +26,7 @@ pub struct Confinement {
     claim: Claim,
     policy: container::Policy,
     filter: Vec<u8>,
-    uncovered: Option<Uncovered>,
+    uncovered: Option<UncoveredFileReceiver>,
     pub(super) network: Option<CommandNetwork>,
     own_program: PathBuf,
     home: Option<PathBuf>,
@@ -179,7 +179,7 @@ impl Confine for Confinement {
         Some(&self.network.as_ref()?.loopback.as_ref()?.namespace)
     }
 
-    fn uncovered(&self) -> Option<Uncovered> {
+    fn uncovered(&self) -> Option<UncoveredFileReceiver> {
         self.uncovered.clone()
     }
 

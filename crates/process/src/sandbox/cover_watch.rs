@@ -12,7 +12,7 @@ use onputer_base::platform::{self, FolderWatch};
 use tokio::sync::watch;
 
 use super::view::View;
-use crate::launch::Uncovered;
+use crate::launch::UncoveredFileReceiver;
 
 /// The files are looked at this often even if the system reports nothing.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,7 +38,7 @@ impl FileIdentity {
 }
 
 /// Watches until the result and its clones are dropped. Gives `None` if the view has no cover to lose.
-pub fn start(view: &View) -> io::Result<Option<Uncovered>> {
+pub fn start(view: &View) -> io::Result<Option<UncoveredFileReceiver>> {
     let mut covers = Vec::new();
     for (path, access) in &view.layers {
         if access.hides()

@@ -158,7 +158,7 @@ impl TrialResult {
 #[derive(Clone)]
 pub struct Sandbox {
     rules: SandboxRules,
-    verdict: Arc<Mutex<Option<TrialResult>>>,
+    last_trial: Arc<Mutex<Option<TrialResult>>>,
     in_use: InUse,
     loopbacks: Loopbacks,
     private_history: PrivateHistory,
@@ -168,7 +168,7 @@ impl Sandbox {
     pub fn new(rules: SandboxRules) -> Self {
         Self {
             rules,
-            verdict: Arc::default(),
+            last_trial: Arc::default(),
             in_use: InUse::default(),
             loopbacks: Loopbacks::default(),
             private_history: PrivateHistory::default(),
@@ -218,13 +218,13 @@ impl Sandbox {
 
     fn proven_engine(&self) -> Result<Proven, Unavailable> {
         let engine = Engine::find(&self.rules)?;
-        let mut verdict = self.verdict.lock();
-        verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
-        let verdict = verdict.get_or_insert_with(|| {
+        let mut last_trial = self.last_trial.lock();
+        last_trial.take_if(|result| !result.still_holds_for(&engine));
+        let result = last_trial.get_or_insert_with(|| {
             let outcome = trial::prove(&engine, &self.rules);
             TrialResult { engine: engine.clone(), outcome, reached_at: Instant::now() }
         });
-        verdict.outcome.clone()
+        result.outcome.clone()
     }
 
     /// A sandboxed command can make a `.git` anywhere below a root, and in a path that the config lets it write. In the
@@ -285,10 +285,10 @@ impl Sandbox {
                 Some(ScratchFolder::new().map_err(Unavailable::unprepared)?)
             }
         };
-        let subject =
+        let view_request =
             ViewRequest { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
         let claim = Claim::new(&self.in_use, root, |others| {
-            ViewBuilder::new(&self.rules, others, &self.private_history).view(&subject)
+            ViewBuilder::new(&self.rules, others, &self.private_history).view(&view_request)
         })?;
         let network = match purpose {
             SandboxPurpose::Command { network: Some(request), .. } => {

@@ -68,27 +68,27 @@ impl<'a> ViewBuilder<'a> {
         }
     }
 
-    pub fn view(mut self, subject: &ViewRequest<'_>) -> Result<View, Unavailable> {
-        let access = match subject.purpose {
+    pub fn view(mut self, request: &ViewRequest<'_>) -> Result<View, Unavailable> {
+        let access = match request.purpose {
             SandboxPurpose::Command { .. } => Access::Write,
             SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => Access::Read,
         };
-        self.add_system(subject.temporary_folder);
+        self.add_system(request.temporary_folder);
         let added = self.add_configured(access);
-        self.view.layers.insert(subject.root.to_owned(), access);
+        self.view.layers.insert(request.root.to_owned(), access);
         self.add_toolchains();
-        self.hide_other_workspaces(subject, &added);
-        let own = self.hide_own_files(subject.root)?;
-        if let SandboxPurpose::Command { needs_own_program: true, .. } = subject.purpose
+        self.hide_other_workspaces(request, &added);
+        let own = self.hide_own_files(request.root)?;
+        if let SandboxPurpose::Command { needs_own_program: true, .. } = request.purpose
             && let Some(program) = Resolved::of(&self.rules.own_program)
             && !self.view.shows(&program.real)
         {
             self.view.add(program, Access::Read);
         }
-        self.hide_private_files(subject, &added)?;
+        self.hide_private_files(request, &added)?;
         self.hide_bound_sockets();
         self.make_firm(added.iter().chain(&own));
-        if !self.view.shows(subject.root) {
+        if !self.view.shows(request.root) {
             return Err(Unavailable::UnreadableRoot);
         }
         if self.view.layers.len() + self.view.pins.len() > MAX_MOUNTS {
@@ -279,15 +279,15 @@ impl<'a> ViewBuilder<'a> {
 
     /// A workspace that lies inside this one stays in sight if the caller may use it, since it is usually a part of the
     /// same project.
-    fn hide_other_workspaces(&mut self, subject: &ViewRequest<'_>, added: &[PathBuf]) {
+    fn hide_other_workspaces(&mut self, request: &ViewRequest<'_>, added: &[PathBuf]) {
         for other in &self.roots {
-            let is_given = match subject.purpose {
+            let is_given = match request.purpose {
                 SandboxPurpose::Command { granted, .. } | SandboxPurpose::Analysing { granted } => {
                     granted.contains(other)
                 }
                 SandboxPurpose::Reading => true,
             };
-            let is_part = other.starts_with(subject.root) && (is_given || other == subject.root);
+            let is_part = other.starts_with(request.root) && (is_given || other == request.root);
             if !is_part && !added.contains(other) {
                 self.view.hide(other);
             }
@@ -314,10 +314,10 @@ impl<'a> ViewBuilder<'a> {
         Ok(hidden)
     }
 
-    fn hide_private_files(&mut self, subject: &ViewRequest<'_>, added: &[PathBuf]) -> Result<(), Unavailable> {
+    fn hide_private_files(&mut self, request: &ViewRequest<'_>, added: &[PathBuf]) -> Result<(), Unavailable> {
         let deadline = Instant::now() + SEARCH_TIME;
         let mut repositories = Vec::new();
-        for top in added.iter().map(PathBuf::as_path).chain([subject.root]) {
+        for top in added.iter().map(PathBuf::as_path).chain([request.root]) {
             if !self.view.shows(top) || !top.is_dir() {
                 continue;
             }
@@ -333,7 +333,7 @@ impl<'a> ViewBuilder<'a> {
                 }
             }
         }
-        if let SandboxPurpose::Command { .. } | SandboxPurpose::Analysing { .. } = subject.purpose {
+        if let SandboxPurpose::Command { .. } | SandboxPurpose::Analysing { .. } = request.purpose {
             for repository in repositories.iter().filter(|path| !added.contains(path)) {
                 self.protect_repository(repository);
             }

@@ -63,30 +63,30 @@ pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<Proven, Unavailabl
 }
 
 fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> Result<(), Unavailable> {
-    let stage = TrialFolders::new().map_err(Unavailable::unprepared)?;
+    let folders = TrialFolders::new().map_err(Unavailable::unprepared)?;
     let hosts = TrialHosts::new().map_err(Unavailable::unprepared)?;
-    let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
-    let mut trials = stage.trials(Attempt::Connect(address(&hosts.in_config)?), real_rules);
+    let _socket = platform::listen_on_socket(&folders.root.join("socket")).map_err(Unavailable::unprepared)?;
+    let mut trials = folders.trials(Attempt::Connect(address(&hosts.in_config)?), real_rules);
     if has_network {
         trials.extend(hosts.trials()?);
     }
 
     // An attempt that would fail anyway proves nothing.
-    let mut control = outcomes(&stage.launch(&trials, real_rules)?, trials.len()).map_err(Unavailable::Untried)?;
+    let mut control = outcomes(&folders.launch(&trials, real_rules)?, trials.len()).map_err(Unavailable::Untried)?;
     for (trial, has_succeeded) in trials.iter().zip(&control) {
         if !has_succeeded && !trial.needs_a_working_program() {
             return Err(Unavailable::Untried(format!("even outside it, a program cannot {}", trial.what)));
         }
     }
-    let sandbox = Sandbox::new(hosts.add_to(stage.rules(real_rules))?);
+    let sandbox = Sandbox::new(hosts.add_to(folders.rules(real_rules))?);
     let allowed_hosts = [address(&hosts.private)?.into()];
     let confine = |connection_id| {
         let network = if has_network { Some(NetworkRequest { connection_id, hosts: &allowed_hosts }) } else { None };
         let purpose = SandboxPurpose::Command { granted: &[], needs_own_program: true, network };
-        sandbox.confine_with(engine.clone(), &stage.root, purpose)
+        sandbox.confine_with(engine.clone(), &folders.root, purpose)
     };
     let confinement = confine("own")?;
-    let empty_run = stage.launch(&[], real_rules)?.confined(confinement.clone());
+    let empty_run = folders.launch(&[], real_rules)?.confined(confinement.clone());
     let started = capture(&empty_run, Instant::now() + START_TIME, MAX_OUTPUT_BYTES);
     if started.is_err_and(|error| error.kind() == io::ErrorKind::TimedOut) {
         return Err(Unavailable::TooSlow(START_TIME.as_secs()));
@@ -101,7 +101,7 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
         own.check_port_outside()?;
         servers.extend([own, others]);
     }
-    let launch = stage.launch(&trials, real_rules)?.confined(confinement.clone());
+    let launch = folders.launch(&trials, real_rules)?.confined(confinement.clone());
     let confined = outcomes(&launch, trials.len()).map_err(|cause| engine.failure(cause))?;
     for ((trial, succeeds_outside), succeeds_inside) in trials.iter().zip(control).zip(confined) {
         if trial.is_allowed && succeeds_outside && !succeeds_inside {
@@ -113,7 +113,7 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
     }
     let shell =
         if engine.check_shell(real_rules.default_shell).is_ok() { real_rules.default_shell } else { Shell::Default };
-    let starts_in_folder = |confinement| stage.starts_shell_in_folder(shell, real_rules, confinement);
+    let starts_in_folder = |confinement| folders.starts_shell_in_folder(shell, real_rules, confinement);
     if !starts_in_folder(Some(confinement)) && starts_in_folder(None) {
         return Err(Unavailable::TooTight("start the default shell in the right folder"));
     }

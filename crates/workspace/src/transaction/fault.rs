@@ -9,7 +9,7 @@ pub fn step() -> std::io::Result<()> {
     let Some(path) = std::env::var_os("ONPUTER_TEST_FAULT") else { return Ok(()) };
     let _guard = ONE_AT_A_TIME.lock();
     match read_order(path.as_ref()) {
-        Some(order) => apply_batch(path.as_ref(), order),
+        Some(order) => obey(path.as_ref(), order),
         None => Ok(()),
     }
 }
@@ -22,7 +22,7 @@ fn read_order(path: &std::path::Path) -> Option<(String, u32)> {
 }
 
 #[cfg(debug_assertions)]
-fn apply_batch(path: &std::path::Path, (action, steps): (String, u32)) -> std::io::Result<()> {
+fn obey(path: &std::path::Path, (action, steps): (String, u32)) -> std::io::Result<()> {
     if steps > 1 {
         return std::fs::write(path, format!("{action} {}", steps - 1));
     }
@@ -33,7 +33,7 @@ fn apply_batch(path: &std::path::Path, (action, steps): (String, u32)) -> std::i
         "panic" => panic!("injected panic"),
         "pause" => loop {
             match read_order(path) {
-                Some(order) => break apply_batch(path, order),
+                Some(order) => break obey(path, order),
                 None => std::thread::sleep(std::time::Duration::from_millis(5)),
             }
         },

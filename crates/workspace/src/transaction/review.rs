@@ -53,14 +53,14 @@ pub fn review_plan(
             _ => {}
         }
     }
-    let mut drawbacks = Vec::new();
+    let mut warnings = Vec::new();
     if !linked.is_empty() {
-        drawbacks.push(WriteWarning::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
+        warnings.push(WriteWarning::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
     }
     if !stripped.is_empty() {
-        drawbacks.push(WriteWarning::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
+        warnings.push(WriteWarning::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
     }
-    Ok(drawbacks)
+    Ok(warnings)
 }
 
 fn splits_links(workspace: &Workspace, plan: &Plan, change: &Change) -> bool {

@@ -19,7 +19,7 @@ pub fn roll_back_batch(workspace: &Workspace, batch: &Batch) -> Rollback {
     roll_back_reached(workspace, batch, &everything)
 }
 
-/// As `roll_back`, for a commit that knows how far it came.
+/// As `roll_back_batch`, for a commit that knows how far it came.
 pub(super) fn roll_back_reached(workspace: &Workspace, batch: &Batch, progress: &Progress<'_>) -> Rollback {
     let Schedule { mut deletions, folders, placements } = Schedule::of(batch);
     let is_reached = |staged: &Staged<'_>| progress.reached_paths.contains(staged.step.path);

@@ -111,8 +111,8 @@ pub fn run_if_keeper() -> Option<ExitCode> {
 
 fn keep() -> io::Result<()> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    let (order, files) = StartRequest::receive(&socket)?;
-    let leader = match take_post().and_then(|()| start(&order, files, socket.clone())) {
+    let (request, files) = StartRequest::receive(&socket)?;
+    let leader = match become_keeper().and_then(|()| start(&request, files, socket.clone())) {
         Ok(leader) => leader,
         Err(error) => {
             KeeperReport::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
@@ -121,16 +121,16 @@ fn keep() -> io::Result<()> {
     };
     KeeperReport::Started.send(&socket);
 
-    let session = session_of(order.has_terminal, process::id(), leader);
-    let family = move |mark| TreeIdentity { keeper: Some(process::id()), session: while_kept(session), mark };
-    let mark: &str = order.mark.leak();
+    let session = session_of(request.has_terminal, process::id(), leader);
+    let tree = move |mark| TreeIdentity { keeper: Some(process::id()), session: while_kept(session), mark };
+    let mark: &str = request.mark.leak();
     let from_server = socket.clone();
     thread::Builder::new().spawn(move || {
         let _ = io::copy(&mut &*from_server, &mut io::sink());
-        end(&family(mark));
+        end(&tree(mark));
         process::exit(0)
     })?;
-    follow(leader, &family(mark), order.sandbox_filter.is_some(), &socket)
+    follow(leader, &tree(mark), request.sandbox_filter.is_some(), &socket)
 }
 
 /// A terminal hangs up on its programs when the first process of its session ends. So that is the keeper, and what the
@@ -144,7 +144,7 @@ pub fn while_kept(session: u32) -> Option<u32> {
     if KEEPER_ADOPTS_ORPHANS { None } else { Some(session) }
 }
 
-fn take_post() -> io::Result<()> {
+fn become_keeper() -> io::Result<()> {
     // A session of its own takes the keeper out of the reach of Ctrl+C in the server's terminal.
     setsid()?;
     // The keeper must outlive these signals. A handler, unlike ignoring a signal, does not pass to the program, so the
@@ -161,18 +161,18 @@ fn take_post() -> io::Result<()> {
 }
 
 /// The program gets a group of its own, so `kill 0` does not reach the keeper.
-fn start(order: &StartRequest, files: ProgramFiles, socket: Arc<UnixStream>) -> io::Result<u32> {
+fn start(request: &StartRequest, files: ProgramFiles, socket: Arc<UnixStream>) -> io::Result<u32> {
     let ProgramFiles { streams: [stdin, stdout, stderr], network_entrances } = files;
-    if order.has_terminal {
+    if request.has_terminal {
         ioctl_tiocsctty(&stdin)?;
     }
-    let mut command = Command::new(&order.program);
-    command.args(&order.arguments).current_dir(&order.folder).stdin(stdin).stdout(stdout).stderr(stderr);
+    let mut command = Command::new(&request.program);
+    command.args(&request.arguments).current_dir(&request.folder).stdin(stdin).stdout(stdout).stderr(stderr);
     if !KEEPER_ADOPTS_ORPHANS {
-        command.env(MARK_VARIABLE, &order.mark);
+        command.env(MARK_VARIABLE, &request.mark);
     }
-    let has_terminal = order.has_terminal;
-    let filter = order.sandbox_filter.as_deref().map(prepare_descriptors).transpose()?;
+    let has_terminal = request.has_terminal;
+    let filter = request.sandbox_filter.as_deref().map(prepare_descriptors).transpose()?;
     // SAFETY: this process has no other thread yet, so no lock is held at the fork.
     unsafe {
         command.pre_exec(move || {
@@ -225,7 +225,7 @@ pub fn take_foreground() -> io::Result<()> {
 
 /// Reaps whatever ends, until nothing is left.
 #[cfg(target_os = "linux")]
-fn follow(leader: u32, family: &TreeIdentity<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, tree: &TreeIdentity<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{WaitOptions, wait};
 
     /// Bubblewrap usually ends within this time, which spares a look at the whole process table.
@@ -242,7 +242,7 @@ fn follow(leader: u32, family: &TreeIdentity<'_>, is_sandbox: bool, socket: &Uni
     let has_descendants = || {
         let began = Instant::now();
         while has_children() {
-            if !is_sandbox || (began.elapsed() > SANDBOX_EXIT_TIME && family.members().len() > 1) {
+            if !is_sandbox || (began.elapsed() > SANDBOX_EXIT_TIME && tree.members().len() > 1) {
                 return true;
             }
             thread::sleep(SANDBOX_EXIT_TIME / 20);
@@ -263,7 +263,7 @@ fn follow(leader: u32, family: &TreeIdentity<'_>, is_sandbox: bool, socket: &Uni
 
 /// The leader is left a zombie until the end, so that its session's number cannot pass to a stranger.
 #[cfg(not(target_os = "linux"))]
-fn follow(leader: u32, family: &TreeIdentity<'_>, _: bool, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, tree: &TreeIdentity<'_>, _: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     const LINGER_INTERVAL: Duration = Duration::from_millis(500);
@@ -271,21 +271,20 @@ fn follow(leader: u32, family: &TreeIdentity<'_>, _: bool, socket: &UnixStream) 
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
     let ended = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(leader), options))?.ok_or(Errno::CHILD)?;
     let status = ended.terminating_signal().unwrap_or_else(|| ended.exit_status().unwrap_or_default() << 8);
-    let mut has_descendants = !family.members().is_empty();
+    let mut has_descendants = !tree.members().is_empty();
     KeeperReport::Exited { status, has_descendants }.send(socket);
     while has_descendants {
         thread::sleep(LINGER_INTERVAL);
-        has_descendants = !family.members().is_empty();
+        has_descendants = !tree.members().is_empty();
     }
     Ok(())
 }
 
-fn end(family: &TreeIdentity<'_>) {
+fn end(tree: &TreeIdentity<'_>) {
     let began = Instant::now();
-    let mut has_members = family.signal(POLITE_SIGNALS);
+    let mut has_members = tree.signal(POLITE_SIGNALS);
     while has_members && began.elapsed() < KILLING_TIME {
         thread::sleep(POLL_INTERVAL);
-        has_members =
-            if began.elapsed() < GRACE { !family.members().is_empty() } else { family.signal(&[Signal::KILL]) };
+        has_members = if began.elapsed() < GRACE { !tree.members().is_empty() } else { tree.signal(&[Signal::KILL]) };
     }
 }

@@ -46,7 +46,7 @@ pub struct Spawn<'a> {
     pub folder: &'a Path,
     /// The program gets these variables and no others.
     pub environment: Vec<(OsString, OsString)>,
-    pub wiring: StreamSetup,
+    pub streams: StreamSetup,
 }
 
 #[derive(Clone, Copy)]

@@ -56,13 +56,13 @@ fn start_keeper(environment: Vec<(OsString, OsString)>) -> io::Result<(Child, Un
 
 impl ProcessTree {
     pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, StreamEnds)> {
-        let (streams, ends) = match spawn.wiring {
+        let (streams, ends) = match spawn.streams {
             StreamSetup::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
             StreamSetup::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
         };
         let terminal = if ends.terminal.is_some() { Some(streams[0].try_clone()?) } else { None };
         let (keeper, socket) = start_keeper(spawn.environment)?;
-        let order = StartRequest {
+        let request = StartRequest {
             program: spawn.program.into(),
             arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),
             folder: spawn.folder.into(),
@@ -72,12 +72,12 @@ impl ProcessTree {
         };
         socket.set_read_timeout(Some(START_TIME))?;
         socket.set_write_timeout(Some(START_TIME))?;
-        order.send(&socket, streams, spawn.network)?;
+        request.send(&socket, streams, spawn.network)?;
         let leader = await_start(&socket)?;
-        let session = keeper::session_of(order.has_terminal, keeper.id().unwrap_or(leader), leader);
+        let session = keeper::session_of(request.has_terminal, keeper.id().unwrap_or(leader), leader);
         socket.set_nonblocking(true)?;
         let reports = BufReader::new(tokio::net::UnixStream::from_std(socket)?).lines();
-        Ok((Self { keeper, reports, leader, session, mark: order.mark, stage: Stage::LeaderRuns, terminal }, ends))
+        Ok((Self { keeper, reports, leader, session, mark: request.mark, stage: Stage::LeaderRuns, terminal }, ends))
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -96,15 +96,15 @@ impl ProcessTree {
     }
 
     pub fn ask_to_end(&mut self) {
-        self.family().signal(POLITE_SIGNALS);
+        self.identity().signal(POLITE_SIGNALS);
         // An interactive shell ignores a request to end, but not the closing of its terminal.
         if self.terminal.is_some() {
-            self.family().signal(&[Signal::HUP]);
+            self.identity().signal(&[Signal::HUP]);
         }
     }
 
     pub fn kill(&mut self) {
-        self.family().signal(&[Signal::KILL]);
+        self.identity().signal(&[Signal::KILL]);
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -121,10 +121,10 @@ impl ProcessTree {
     }
 
     pub fn members(&mut self) -> Vec<Member> {
-        self.family().members()
+        self.identity().members()
     }
 
-    fn family(&mut self) -> TreeIdentity<'_> {
+    fn identity(&mut self) -> TreeIdentity<'_> {
         let (keeper, session) = match self.keeper.try_wait() {
             Ok(None) => (self.keeper.id(), keeper::while_kept(self.session)),
             // The keeper was killed while the leader ran, so the session is all that is left to go by.

@@ -24,7 +24,7 @@ pub enum ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, StreamEnds)> {
-        match spawn.wiring {
+        match spawn.streams {
             StreamSetup::Pipes { has_input, is_merged } => Self::piped(spawn, has_input, is_merged),
             StreamSetup::Terminal { columns, rows } => {
                 let (tree, ends) = ConsoleTree::spawn(&spawn, columns, rows)?;

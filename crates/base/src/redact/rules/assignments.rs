@@ -10,7 +10,7 @@ use super::value::{self, Syntax, Value, ValueClass};
 use super::{SecretSpans, WordSet, compile};
 
 /// The most that may stand between a name and its value.
-const MAX_LINK_BYTES: usize = 96;
+const MAX_SEPARATOR_BYTES: usize = 96;
 
 /// How a name is tied to its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ enum Separator {
 }
 
 /// What may follow a name, up to the start of its value. Every one that matches is tried.
-const LINKS: [(Separator, &str); 12] = [
+const SEPARATORS: [(Separator, &str); 12] = [
     (Separator::Equals, "="),
     // The stars are Markdown's.
     (Separator::Colon, r"\*{0,2}[ \t]*:\*{0,2}[ \t]*"),
@@ -58,12 +58,12 @@ static PROSE_WORDS: WordSet =
 
 struct Patterns {
     stems: Regex,
-    links: [(Separator, Regex); LINKS.len()],
+    separators: [(Separator, Regex); SEPARATORS.len()],
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
     stems: compile(names::STEMS),
-    links: LINKS.map(|(link, pattern)| (link, compile(&format!("^(?:{pattern})")))),
+    separators: SEPARATORS.map(|(separator, pattern)| (separator, compile(&format!("^(?:{pattern})")))),
 });
 
 pub fn find(text: &str, lowercase: &[u8], findings: &mut SecretSpans) {
@@ -73,21 +73,21 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut SecretSpans) {
         let extent = names::extent(text, stem.range());
         at = extent.end;
         let Some(name) = Name::at(text, extent.clone()) else { continue };
-        let after = &bytes[extent.end..bytes.len().min(extent.end + MAX_LINK_BYTES)];
-        for (link, pattern) in &PATTERNS.links {
+        let after = &bytes[extent.end..bytes.len().min(extent.end + MAX_SEPARATOR_BYTES)];
+        for (separator, pattern) in &PATTERNS.separators {
             let Some(found) = pattern.find(after) else { continue };
             let start = extent.end + found.end();
-            let judge = |value: &Value<'_>| judge(&name, *link, value);
+            let judge = |value: &Value<'_>| judge(&name, *separator, value);
             // A harmless value may hold an assignment of its own, so only a secret is skipped.
-            if let Some(end) = value::consider(text, start, syntax(&name, *link), findings, judge) {
+            if let Some(end) = value::consider(text, start, syntax(&name, *separator), findings, judge) {
                 at = at.max(end);
             }
         }
     }
 }
 
-fn syntax(name: &Name<'_>, link: Separator) -> Syntax {
-    match (link, name.lead) {
+fn syntax(name: &Name<'_>, separator: Separator) -> Syntax {
+    match (separator, name.lead) {
         (Separator::Tag, Some(b'<' | b'"')) => Syntax::Element,
         (Separator::Equals, Some(b'?' | b'&')) => Syntax::Separated(b'&'),
         (Separator::Equals, Some(b';')) if !name.text.contains('_') => Syntax::Separated(b';'),
@@ -96,7 +96,7 @@ fn syntax(name: &Name<'_>, link: Separator) -> Syntax {
     }
 }
 
-fn judge(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
+fn judge(name: &Name<'_>, separator: Separator, value: &Value<'_>) -> ValueClass {
     // A vague name needs a random value, and UUIDs number requests, sessions and rows far more often than keys.
     if name.strength == Strength::Vague
         && (value.text.len() < secret_likeness::MIN_RANDOM_BYTES || secret_likeness::is_uuid(value.text))
@@ -104,7 +104,7 @@ fn judge(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
         return ValueClass::Harmless;
     }
     let is_argument = name.is_constant() || name.is_flag() || matches!(name.lead, Some(b'?' | b'&' | b';'));
-    match link {
+    match separator {
         // In `a==b` and `a::b` the sign goes on.
         _ if !value.is_quoted && value.text.starts_with(['=', ':']) => ValueClass::Harmless,
         // Test runners report in this form.
@@ -115,7 +115,7 @@ fn judge(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
         }
         Separator::Equals if is_argument => judge_argument(name, value),
         Separator::Equals | Separator::Colon | Separator::Sign if value.is_quoted => judge_text(name, value),
-        Separator::Equals | Separator::Colon | Separator::Sign => judge_bare(name, link, value),
+        Separator::Equals | Separator::Colon | Separator::Sign => judge_bare(name, separator, value),
         Separator::Tag if value.rest.starts_with("</") || secret_likeness::is_random(value.text) => {
             judge_text(name, value)
         }
@@ -162,7 +162,7 @@ fn judge_text(name: &Name<'_>, value: &Value<'_>) -> ValueClass {
 }
 
 /// Without quotes, a value is data in a settings file, but a variable or a type in source code.
-fn judge_bare(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
+fn judge_bare(name: &Name<'_>, separator: Separator, value: &Value<'_>) -> ValueClass {
     if is_expression(value.text) {
         return ValueClass::Harmless;
     }
@@ -171,31 +171,31 @@ fn judge_bare(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass
     match (name.strength, secret_likeness::of(value.text)) {
         (_, SecretLikeness::Random) => ValueClass::Secret,
         (_, SecretLikeness::Harmless | SecretLikeness::Count) | (Strength::Vague, _) => ValueClass::Harmless,
-        (Strength::Sure, SecretLikeness::Mixed) if link == Separator::Equals => ValueClass::Secret,
+        (Strength::Sure, SecretLikeness::Mixed) if separator == Separator::Equals => ValueClass::Secret,
         // A connection string ends each value with a semicolon, and puts no spaces around its signs.
-        (_, _) if link == Separator::Equals && value.rest.starts_with(';') && name.text.starts_with('P') => {
+        (_, _) if separator == Separator::Equals && value.rest.starts_with(';') && name.text.starts_with('P') => {
             ValueClass::Secret
         }
         (_, _) if is_variable => ValueClass::Harmless,
         // A log line may start with the name of its module, as in `auth: user1 logged in`.
-        (Strength::Likely, SecretLikeness::Mixed) if link == Separator::Colon => ValueClass::SecretIfLast,
+        (Strength::Likely, SecretLikeness::Mixed) if separator == Separator::Colon => ValueClass::SecretIfLast,
         (_, SecretLikeness::Mixed) => ValueClass::Secret,
         (Strength::Likely, SecretLikeness::Plain) => ValueClass::Harmless,
-        (Strength::Sure, SecretLikeness::Plain) => judge_bare_word(name, link, value),
+        (Strength::Sure, SecretLikeness::Plain) => judge_bare_word(name, separator, value),
     }
 }
 
-fn judge_bare_word(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
+fn judge_bare_word(name: &Name<'_>, separator: Separator, value: &Value<'_>) -> ValueClass {
     // What code assigns is often in snake case, and what it declares is often in camel case.
     let is_in_word = |(index, byte): (usize, u8)| match byte {
-        b'_' => link == Separator::Colon,
-        b'A'..=b'Z' => name.is_constant() || name.text.contains('-') || (index == 0 && link == Separator::Colon),
+        b'_' => separator == Separator::Colon,
+        b'A'..=b'Z' => name.is_constant() || name.text.contains('-') || (index == 0 && separator == Separator::Colon),
         _ => byte.is_ascii_alphanumeric() || byte == b'-',
     };
     let is_word = value.text.bytes().enumerate().all(is_in_word);
     let is_member = name.text.starts_with("self.") || name.text.starts_with("this.");
     let is_variable = is_member || name.is_repeated_by(value.text);
-    match link {
+    match separator {
         _ if !is_word || is_variable || value.text.len() < 4 => ValueClass::Harmless,
         Separator::Equals => ValueClass::Secret,
         // A message such as `cannot read the secret: timeout` has the same form as a setting.

@@ -105,11 +105,15 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut SecretSpans) {
 }
 
 fn judge(rule: &Rule, value: &Value<'_>) -> ValueClass {
-    let look = secret_likeness::of(value.text);
-    let is_flag = value.text.starts_with('-') && look < SecretLikeness::Mixed;
+    let likeness = secret_likeness::of(value.text);
+    let is_flag = value.text.starts_with('-') && likeness < SecretLikeness::Mixed;
     // The same flags publish a port elsewhere: `docker run --name mysql -p3306:3306`.
     let is_ports = value.text.contains(':') && value.text.bytes().all(|byte| b"0123456789.:".contains(&byte));
     // A server's challenge names a scheme too, but gives it parameters: `Bearer realm="api"`.
     let is_parameter = value.text.contains("=\"");
-    if look >= rule.least && !is_parameter && !is_flag && !is_ports { ValueClass::Secret } else { ValueClass::Harmless }
+    if likeness >= rule.least && !is_parameter && !is_flag && !is_ports {
+        ValueClass::Secret
+    } else {
+        ValueClass::Harmless
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! A secret is known by its own shape ([`shapes`]), by the name that it is given ([`assignments`]) or by the command or
 //! phrase before it ([`commands`]). The last two only point at a value and say what it takes to believe in it: the
-//! vaguer the context, the more the value has to look like a secret ([`look`]).
+//! vaguer the context, the more the value has to look like a secret ([`secret_likeness`]).
 //!
 //! Time is linear in the text. A rule reads a bounded number of bytes around each place that it considers, and reads
 //! further only through a secret, behind which it then resumes.
