@@ -460,6 +460,17 @@ fn the_map_has_the_areas_the_tests_and_the_most_imported_files() {
 }
 
 #[test]
+fn a_folders_map_leaves_out_a_neighbour_whose_name_starts_alike() {
+    let server = server_with(&[
+        ("app/main.py", "import app.page\nimport app_utils.money\n"),
+        ("app/page.py", ""),
+        ("app_utils/money.py", ""),
+    ]);
+    let map = server.call("inspect_project", json!({"path": "app"}))["map"].take();
+    assert_eq!(column(&map["most_imported"], "path"), json!(["app/page.py"]));
+}
+
+#[test]
 fn tests_that_all_import_the_package_are_ranked_by_what_they_use() {
     let tests = shop().call("analyze_changes", json!({"paths": ["shop/money.py"]}))["related_tests"].take();
     assert_eq!(

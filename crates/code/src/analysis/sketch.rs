@@ -63,8 +63,7 @@ impl Sketch {
         let mut important_files: Vec<_> =
             paths.iter().filter(|path| inventory::role(path) == Role::Config).map(|path| (*path).to_owned()).collect();
         important_files.sort_by_cached_key(|path| path.matches('/').count());
-        let is_own =
-            |id: &usize| layout.path(*id).strip_prefix(start).is_some_and(|rest| !inventory::is_accessory(rest));
+        let is_own = |id: &FileId| !inventory::is_accessory(&layout.path(*id)[start.len()..]);
         Self {
             areas: top_areas(start, &paths),
             opened_folders: opened_folders(start, &paths),
@@ -73,7 +72,7 @@ impl Sketch {
             test_commands: test_commands(layout, start, &paths),
             project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
             languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
-            own_files: (0..layout.paths.len()).filter(is_own).collect(),
+            own_files: ids.iter().copied().filter(is_own).collect(),
         }
     }
 }
