@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::languages::{Language, PackageJson};
-use super::layout::{FileId, Layout, joined};
+use super::layout::{FileId, Layout, depth, joined};
 
 /// With more tests than this, the whole suite is the simpler command.
 const MAX_NAMED_TESTS: usize = 20;
 const PYTHON_MARKERS: [&str; 6] =
     ["pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "requirements.txt"];
+const JAVA_MANIFESTS: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Recommendation {
@@ -42,15 +43,16 @@ struct Project<'a> {
 
 pub fn recommend<'a>(layout: &Layout, affected: &[&'a str], tests: &[&'a str]) -> Vec<Recommendation> {
     let mut projects = BTreeMap::<_, Project<'a>>::new();
-    let mut known = BTreeMap::new();
+    // The files of one folder and one kind have the same manifests.
+    let mut known_manifests = BTreeMap::new();
     if let Some(root) = layout.find("package.json") {
         projects.insert((root, Runner::Node), Project::default());
     }
     for (path, is_test) in affected.iter().map(|path| (*path, false)).chain(tests.iter().map(|path| (*path, true))) {
         let language = Language::of(path).map_or("", |language| language.name);
         let kind = if language.is_empty() { split(path).1 } else { language };
-        for &(manifest, runner) in &*known.entry((split(path).0, kind)).or_insert_with(|| manifests(layout, path, kind))
-        {
+        let above = known_manifests.entry((split(path).0, kind)).or_insert_with(|| manifests(layout, path, kind));
+        for &(manifest, runner) in above.iter() {
             let project = projects.entry((manifest, runner)).or_default();
             let relative = path.strip_prefix(split(layout.path(manifest)).0).unwrap_or(path).trim_start_matches('/');
             let can_run_it = !language.is_empty() && (runner != Runner::Node || language.ends_with("script"));
@@ -71,42 +73,41 @@ pub fn recommend<'a>(layout: &Layout, affected: &[&'a str], tests: &[&'a str]) -
     projects.retain(|(manifest, runner), project| {
         *runner != Runner::Pytest || !project.tests.is_empty() || has_tests(*manifest)
     });
-    let recommendations = projects.iter().flat_map(|((manifest, runner), project)| {
-        let source = layout.path(*manifest);
-        let cwd = Some(split(source).0).filter(|folder| !folder.is_empty()).unwrap_or(".");
-        let commands = project.commands(layout, *manifest, *runner).into_iter();
-        commands.map(move |(command, reason)| Recommendation {
-            command,
-            cwd: cwd.to_owned(),
-            source: source.to_owned(),
-            reason,
-        })
-    });
-    recommendations.collect()
+    let mut recommendations = Vec::new();
+    for ((manifest, runner), project) in projects {
+        let source = layout.path(manifest);
+        let (folder, _) = split(source);
+        let cwd = if folder.is_empty() { "." } else { folder };
+        for (command, reason) in project.commands(layout, manifest, runner) {
+            recommendations.push(Recommendation { command, cwd: cwd.to_owned(), source: source.to_owned(), reason });
+        }
+    }
+    recommendations
 }
 
-/// `kind` is the file's language or, without one, its name.
+/// Every `package.json` above a file, and the nearest manifest of the file's own kind. `kind` is the file's language
+/// or, without one, its name.
 fn manifests(layout: &Layout, path: &str, kind: &str) -> Vec<(FileId, Runner)> {
-    let is_project = |id: &FileId| matches!(stem_and_extension(layout.path(*id)).1, "csproj" | "sln" | "slnx");
-    let own = match kind {
-        kind if kind == "python" || PYTHON_MARKERS.contains(&kind) => {
-            layout.above(path, &PYTHON_MARKERS).zip(Some(Runner::Pytest))
+    let packages = parents(path).filter_map(|folder| layout.find_in(folder, "package.json"));
+    packages.map(|package| (package, Runner::Node)).chain(nearest_manifest(layout, path, kind)).collect()
+}
+
+fn nearest_manifest(layout: &Layout, path: &str, kind: &str) -> Option<(FileId, Runner)> {
+    let is_dotnet = |id: &FileId| matches!(stem_and_extension(layout.path(*id)).1, "csproj" | "sln" | "slnx");
+    let (manifest, runner) = match kind {
+        _ if kind == "python" || PYTHON_MARKERS.contains(&kind) => {
+            (layout.above(path, &PYTHON_MARKERS), Runner::Pytest)
         }
-        "rust" | "Cargo.toml" | "Cargo.lock" => layout.above(path, &["Cargo.toml"]).zip(Some(Runner::Cargo)),
-        "go" | "go.mod" | "go.sum" => layout.above(path, &["go.mod"]).zip(Some(Runner::Go)),
-        "java" | "pom.xml" | "build.gradle" | "build.gradle.kts" => {
-            layout.above(path, &["pom.xml", "build.gradle", "build.gradle.kts"]).zip(Some(Runner::Java))
+        "rust" | "Cargo.toml" | "Cargo.lock" => (layout.above(path, &["Cargo.toml"]), Runner::Cargo),
+        "go" | "go.mod" | "go.sum" => (layout.above(path, &["go.mod"]), Runner::Go),
+        _ if kind == "java" || JAVA_MANIFESTS.contains(&kind) => (layout.above(path, &JAVA_MANIFESTS), Runner::Java),
+        "swift" => (layout.above(path, &["Package.swift"]), Runner::Swift),
+        _ if kind == "csharp" || kind.ends_with(".csproj") => {
+            (parents(path).find_map(|folder| layout.children(folder).into_iter().find(is_dotnet)), Runner::Dotnet)
         }
-        "swift" => layout.above(path, &["Package.swift"]).zip(Some(Runner::Swift)),
-        kind if kind == "csharp" || kind.ends_with(".csproj") => parents(path)
-            .find_map(|folder| layout.children(folder).into_iter().find(is_project))
-            .zip(Some(Runner::Dotnet)),
-        _ => None,
+        _ => return None,
     };
-    parents(path)
-        .filter_map(|folder| Some((layout.find_in(folder, "package.json")?, Runner::Node)))
-        .chain(own)
-        .collect()
+    Some((manifest?, runner))
 }
 
 /// One word for sh and for PowerShell alike, or `None` if no quoting suits both.
@@ -207,7 +208,7 @@ impl Project<'_> {
             Runner::Java => {
                 let wrapper =
                     layout.above(path, &[if windows { "gradlew.bat" } else { "gradlew" }]).map(|id| layout.path(id));
-                let up = |wrapper: &str| "../".repeat(path.matches('/').count() - wrapper.matches('/').count());
+                let up = |wrapper: &str| "../".repeat(depth(path) - depth(wrapper));
                 let gradle = wrapper
                     .map_or_else(|| "gradle".to_owned(), |wrapper| format!("./{}{}", up(wrapper), split(wrapper).1));
                 narrowed(&format!("{gradle} test"), &format!("{gradle} test --tests "), " --tests ", classes())

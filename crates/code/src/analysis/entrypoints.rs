@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::layout::{FileId, Layout, joined};
+use super::layout::{FileId, Layout, depth, joined};
 use super::{Confidence, inventory};
 
 /// The shallowest say the most about a large project.
@@ -28,7 +28,7 @@ pub struct Entrypoint {
 pub fn find(layout: &Layout, start: &str, files: &[FileId]) -> Vec<Entrypoint> {
     let below = |id: FileId| layout.path(id)[start.len()..].trim_start_matches('/');
     let mut own: Vec<_> = files.iter().copied().filter(|id| !inventory::is_accessory(below(*id))).collect();
-    own.sort_by_cached_key(|id| below(*id).matches('/').count());
+    own.sort_by_cached_key(|id| depth(below(*id)));
     let mut found = Vec::<Entrypoint>::new();
     let mut add = |id: FileId, reason: String, confidence| {
         if found.iter().all(|known| known.path != layout.path(id)) {
@@ -44,7 +44,7 @@ pub fn find(layout: &Layout, start: &str, files: &[FileId]) -> Vec<Entrypoint> {
             add(id, format!("{what}, by {}", layout.paths[manifest].name()), Confidence::Resolved);
         }
     }
-    for id in own.into_iter().take_while(|id| below(*id).matches('/').count() <= MAX_GUESSED_DEPTH) {
+    for id in own.into_iter().take_while(|id| depth(below(*id)) <= MAX_GUESSED_DEPTH) {
         let (folder, name) = split(layout.path(id));
         let is_package = |folder: &str| layout.find_in(folder, "__init__.py").is_some();
         match name {

@@ -108,7 +108,7 @@ impl Layout {
         candidates.into_iter().min_by_key(|id| {
             let shared =
                 path.split('/').zip(self.path(*id).split('/')).take_while(|(left, right)| left == right).count();
-            (std::cmp::Reverse(shared), self.path(*id).matches('/').count())
+            (std::cmp::Reverse(shared), depth(self.path(*id)))
         })
     }
 
@@ -150,7 +150,12 @@ fn ends_in(path: &str, suffix: &str) -> bool {
     path.strip_suffix(suffix).is_some_and(|start| start.is_empty() || start.ends_with('/'))
 }
 
-/// `None` if it leaves the root.
+/// How many folders lie above a file.
+pub fn depth(path: &str) -> usize {
+    path.matches('/').count()
+}
+
+/// A relative path as seen from the root, or `None` if it leaves the root.
 pub fn joined(folder: &str, relative: &str) -> Option<String> {
     let mut names = Vec::new();
     for name in folder.split('/').chain(relative.split('/')) {

@@ -57,15 +57,20 @@ pub(super) fn find_related_tests(
     reached: &BTreeMap<FileId, Reach>,
 ) -> Vec<RelatedTest> {
     let mut candidates = candidates(layout, files, changed, reached);
-    let kind = |candidate: &Candidate| (candidate.is_helper, candidate.test.confidence, !candidate.is_namesake);
-    candidates.sort_by_key(|candidate| (kind(candidate), candidate.depth));
+    let rank = |candidate: &Candidate| (candidate.is_helper, candidate.test.confidence, !candidate.is_namesake);
+    candidates.sort_by_key(|candidate| (rank(candidate), candidate.depth));
     let compared = candidates.len().min(MAX_COMPARED_TESTS);
-    score_test(analysis, layout, &mut candidates[..compared], changed);
-    candidates.sort_by(|left, right| kind(left).cmp(&kind(right)).then(right.score.total_cmp(&left.score)));
+    score_by_used_names(analysis, layout, &mut candidates[..compared], changed);
+    candidates.sort_by(|left, right| rank(left).cmp(&rank(right)).then(right.score.total_cmp(&left.score)));
     candidates.into_iter().map(|candidate| candidate.test).collect()
 }
 
-fn score_test(analysis: &Analysis<'_>, layout: &Layout, candidates: &mut [Candidate], changed: &[WorkspacePath]) {
+fn score_by_used_names(
+    analysis: &Analysis<'_>,
+    layout: &Layout,
+    candidates: &mut [Candidate],
+    changed: &[WorkspacePath],
+) {
     let mut defined = BTreeSet::new();
     for path in changed.iter().filter(|path| !inventory::is_test(path.as_str())).take(MAX_COMPARED_CHANGES) {
         analysis.examine(path, |source, facts| {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::inventory::{self, Role};
 use super::languages::Language;
-use super::layout::{FileId, Layout};
+use super::layout::{FileId, Layout, depth};
 use super::{Entrypoint, Recommendation, commands, entrypoints};
 
 const MAX_OPENED_FOLDERS: usize = 5;
@@ -62,7 +62,7 @@ impl Sketch {
         // The shallowest say the most about a large project.
         let mut important_files: Vec<_> =
             paths.iter().filter(|path| inventory::role(path) == Role::Config).map(|path| (*path).to_owned()).collect();
-        important_files.sort_by_cached_key(|path| path.matches('/').count());
+        important_files.sort_by_cached_key(|path| depth(path));
         let is_own = |id: &FileId| !inventory::is_accessory(&layout.path(*id)[start.len()..]);
         Self {
             areas: top_areas(start, &paths),
@@ -146,7 +146,7 @@ fn test_commands(layout: &Layout, start: &str, paths: &[&str]) -> Vec<Recommenda
     let is_manifest =
         |path: &&str| inventory::role(path) == Role::Config && !inventory::is_accessory(&path[start.len()..]);
     let mut manifests: Vec<_> = paths.iter().copied().filter(is_manifest).collect();
-    manifests.sort_by_key(|path| path.matches('/').count());
+    manifests.sort_by_key(|path| depth(path));
     manifests.truncate(MAX_MANIFESTS);
     // A folder without a manifest is tested by the one above it.
     let is_own_code = |path: &&&str| Language::of(path).is_some() && !inventory::is_accessory(&path[start.len()..]);
@@ -154,7 +154,7 @@ fn test_commands(layout: &Layout, start: &str, paths: &[&str]) -> Vec<Recommenda
         manifests.push(path);
     }
     let mut commands = commands::recommend(layout, &manifests, &[]);
-    commands.sort_by_key(|command| command.source.matches('/').count());
+    commands.sort_by_key(|command| depth(&command.source));
     commands.dedup_by(|next, kept| (&next.command, &next.cwd) == (&kept.command, &kept.cwd));
     commands.truncate(MAX_TEST_COMMANDS);
     commands
