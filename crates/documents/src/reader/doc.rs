@@ -8,6 +8,7 @@ use office_oxide::doc::DocError;
 use office_oxide::ir::{Element, InlineContent, List, VerticalAlign};
 use office_oxide::{DocumentFormat, OfficeError};
 
+use super::little_endian::u32_at;
 use super::model::{
     Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Inline, Look, Paragraph, Position, SectionKind, Table,
 };
@@ -165,7 +166,7 @@ fn warn_of_omissions(bytes: &[u8], document: &mut Document) -> Option<()> {
     // A flag in the header says which of two streams holds the tables, and later fields where in it each is, and how
     // long.
     let tables = file.open_stream(if main.get(11)? & 2 == 0 { "0Table" } else { "1Table" }).ok()?;
-    let word_at = |offset: usize| Some(u32::from_le_bytes(*main.get(offset..)?.first_chunk()?) as usize);
+    let word_at = |offset: usize| u32_at(&main, offset);
     if word_at(0x2E6)? > 0 && tables.get(word_at(0x2E2)?..).and_then(has_numbered_list) == Some(true) {
         document.warn("Its automatic numbers, as of headings, are not read; a hyphen may stand for one.");
     }

@@ -13,6 +13,7 @@ mod equations;
 pub mod fuzz;
 mod hancom;
 mod identify;
+mod little_endian;
 mod marks;
 mod model;
 mod notebook;

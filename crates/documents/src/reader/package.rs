@@ -10,6 +10,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::archive::Archive;
+use super::little_endian::u16_at;
 
 const STREAM_BUFFER_BYTES: usize = 64 * 1024;
 /// XML that is nested more deeply than this is refused, since the readers recurse. Real documents stay below a hundred
@@ -220,7 +221,7 @@ impl<'a> Package<'a> {
 /// The name in the header of the ZIP's directory that is at `start`.
 fn header_name(zip: &[u8], start: u64) -> Option<&[u8]> {
     let header = zip.get(usize::try_from(start).ok()?..)?;
-    let length = u16::from_le_bytes(*header.get(NAME_LENGTH_OFFSET..)?.first_chunk()?);
+    let length = u16_at(header, NAME_LENGTH_OFFSET)?;
     header.get(NAME_OFFSET..NAME_OFFSET + usize::from(length))
 }
 

@@ -7,6 +7,7 @@ use flate2::read::DeflateDecoder;
 use super::fields::{self, Control, OpenFields};
 use super::records::{self, Record, outermost};
 use super::styles::{self, Head, Level, Styles};
+use crate::reader::little_endian::{u16_at, utf16_units};
 use crate::reader::model::{
     AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Field, Inline, Look, Position, SectionKind, Table,
 };
@@ -33,8 +34,8 @@ pub fn read(bytes: &[u8]) -> Result<Document, Refusal> {
     let damaged = |cause: io::Error| Refusal::damaged(Format::Hwp, cause);
     let mut file = File::open(Cursor::new(bytes)).map_err(damaged)?;
     let header = stream(&mut file, "FileHeader", false).map_err(damaged)?;
-    let flags = match header.get(FLAGS_OFFSET..).and_then(|rest| rest.first_chunk()) {
-        Some(flags) if header.starts_with(SIGNATURE) => u16::from_le_bytes(*flags),
+    let flags = match u16_at(&header, FLAGS_OFFSET) {
+        Some(flags) if header.starts_with(SIGNATURE) => flags,
         _ => return Err(Refusal::damaged(Format::Hwp, "its header is not Hancom's")),
     };
     if flags & HAS_PASSWORD != 0 {
@@ -194,7 +195,7 @@ impl Reader {
         for (record, own) in outermost(all) {
             match record.tag {
                 records::TEXT => {
-                    units.extend(records::utf16_units(record.data));
+                    units.extend(utf16_units(record.data));
                     self.texts_read += 1;
                 }
                 records::TEXT_SHAPES => {

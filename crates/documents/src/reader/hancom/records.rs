@@ -1,6 +1,8 @@
 //! The records that the streams of a binary HWP consist of. Each has a level, and those of deeper levels that follow it
 //! belong to it.
 
+use crate::reader::little_endian::{u16_at, u32_at, utf16_units};
+
 pub const CHARACTER_SHAPE: u32 = 21;
 pub const NUMBERING: u32 = 23;
 pub const BULLET: u32 = 24;
@@ -69,11 +71,11 @@ pub fn outermost<'a>(mut records: &'a [Record<'a>]) -> impl Iterator<Item = (Rec
 
 impl Record<'_> {
     pub fn u16_at(&self, offset: usize) -> Option<usize> {
-        Some(u16::from_le_bytes(*self.data.get(offset..)?.first_chunk()?).into())
+        u16_at(self.data, offset).map(usize::from)
     }
 
     pub fn u32_at(&self, offset: usize) -> Option<usize> {
-        Some(u32::from_le_bytes(*self.data.get(offset..)?.first_chunk()?) as usize)
+        u32_at(self.data, offset)
     }
 
     /// A text that has its length before it, and the offset after it.
@@ -92,8 +94,4 @@ impl Record<'_> {
     pub fn kind(&self) -> [u8; 4] {
         (self.u32_at(0).unwrap_or_default() as u32).to_be_bytes()
     }
-}
-
-pub fn utf16_units(bytes: &[u8]) -> Vec<u16> {
-    bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect()
 }

@@ -9,10 +9,11 @@ use std::io::Cursor;
 
 use office_oxide::cfb::CfbReader;
 
+use super::little_endian::{u16_at, u32_at};
 use super::model::{Aside, AsideKind, Block, Cell, Document, EMBEDDED_OBJECTS, Inline, SectionKind, Table};
 use super::symbols::Font;
 use crate::{Format, Refusal};
-use records::{Directory, Record, u16_at, u32_at};
+use records::{Directory, Record};
 
 const ENCRYPTED: usize = 0xF3D1_C4DF;
 /// A file that was saved for PowerPoint 95 as well has the newer streams in this folder.

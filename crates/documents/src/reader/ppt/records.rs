@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::reader::little_endian::{u16_at, u32_at, utf16_units};
+
 pub const SLIDE_SETTINGS: u16 = 1007;
 pub const NOTES_SETTINGS: u16 = 1009;
 pub const LIST_ENTRY: u16 = 1011;
@@ -132,19 +134,7 @@ impl<'a> Directory<'a> {
     }
 }
 
-pub fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
-    Some(u16::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
-}
-
-pub fn u32_at(bytes: &[u8], offset: usize) -> Option<usize> {
-    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?) as usize)
-}
-
-pub fn wide_units(bytes: &[u8]) -> Vec<u16> {
-    bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect()
-}
-
 /// UTF-16 up to the first zero.
 pub fn wide_text(bytes: &[u8]) -> String {
-    String::from_utf16_lossy(wide_units(bytes).split(|unit| *unit == 0).next().unwrap_or_default())
+    String::from_utf16_lossy(utf16_units(bytes).split(|unit| *unit == 0).next().unwrap_or_default())
 }

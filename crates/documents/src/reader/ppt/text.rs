@@ -1,7 +1,8 @@
 //! The text of one shape in a PPT, with the formatting that changes its meaning.
 
-use super::records::{self, Record, u16_at, u32_at};
+use super::records::{self, Record};
 use crate::reader::drawings;
+use crate::reader::little_endian::{u16_at, u32_at, utf16_units};
 use crate::reader::model::{Block, Inline, Look, Paragraph};
 use crate::reader::symbols::Font;
 
@@ -60,7 +61,7 @@ struct RunStyle {
 pub fn paragraphs(own: &[Record<'_>], fonts: &[Font]) -> Vec<Block> {
     let of_kind = |kind: u16| own.iter().find(|record| record.kind == kind).map(|record| record.data);
     let mut units = match of_kind(records::WIDE_TEXT) {
-        Some(wide) => records::wide_units(wide),
+        Some(wide) => utf16_units(wide),
         None => of_kind(records::NARROW_TEXT).unwrap_or_default().iter().map(|byte| u16::from(*byte)).collect(),
     };
     for stand_in in own.iter().filter(|record| records::STAND_INS.contains(&record.kind)) {
