@@ -7,7 +7,8 @@ use onputer_base::text::Container;
 use quick_xml::events::Event;
 
 use super::archive::{self, Archive};
-use super::package::Package;
+use super::hancom::part_names;
+use super::package::{CONTENT_TYPES, Package};
 use crate::{Format, Refusal};
 
 const MIB: u64 = 1024 * 1024;
@@ -38,10 +39,10 @@ fn in_archive(bytes: &[u8]) -> Result<Format, Refusal> {
     let mut archive = Archive::new(Cursor::new(bytes)).map_err(|cause| Refusal::damaged(of_broken(bytes), cause))?;
     let declared = small_part(&mut archive, "mimetype");
     let has = |name: &str| archive.index_for_name(name).is_some();
-    let is_office = archive.file_names_raw().any(|name| name.eq_ignore_ascii_case(b"[Content_Types].xml"));
+    let is_office = archive.file_names_raw().any(|name| name.eq_ignore_ascii_case(CONTENT_TYPES.as_bytes()));
     let format = if is_office {
         of_main_part(bytes).map_err(|cause| Refusal::damaged(of_broken(bytes), cause))?
-    } else if declared.starts_with(HWPX_TYPE) || has("Contents/content.hpf") {
+    } else if declared.starts_with(HWPX_TYPE) || has(part_names::MANIFEST) {
         Format::Hwpx
     } else if declared.starts_with(ODS_TYPE) {
         Format::Ods
@@ -125,7 +126,7 @@ fn small_part(archive: &mut Archive<'_>, name: &str) -> String {
 fn of_broken(bytes: &[u8]) -> Format {
     let marks = [
         (HWPX_TYPE, Format::Hwpx),
-        ("Contents/content.hpf", Format::Hwpx),
+        (part_names::MANIFEST, Format::Hwpx),
         (ODS_TYPE, Format::Ods),
         ("word/", Format::Docx),
         ("ppt/slide", Format::Pptx),

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::package::{Package, parse_xml, relationships_part};
+use super::package::{CONTENT_TYPES, Package, parse_xml, relationships_part};
 use super::source::elements;
 use super::splice::{Splices, escaped_attribute, prefix_of};
 
-const CONTENT_TYPES: &str = "[Content_Types].xml";
 const NO_RELATIONSHIPS: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n\
     <Relationships xmlns=\"http://schemas.openxmlformats.org/package/2006/relationships\"/>";
 

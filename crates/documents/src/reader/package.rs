@@ -12,6 +12,8 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 use super::archive::Archive;
 use super::little_endian::u16_at;
 
+/// The part of an Office file that gives the type of each other part.
+pub const CONTENT_TYPES: &str = "[Content_Types].xml";
 const STREAM_BUFFER_BYTES: usize = 64 * 1024;
 /// XML that is nested more deeply than this is refused, since the readers recurse. Real documents stay below a hundred
 /// levels.

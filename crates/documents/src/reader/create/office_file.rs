@@ -6,10 +6,9 @@ use std::io;
 use super::content::Content;
 use super::element::{Element, XML_DECLARATION, transitional};
 use super::pictures::Picture;
-use crate::reader::package::{Package, Relationship, relationships_part, zip_of};
+use crate::reader::package::{CONTENT_TYPES, Package, Relationship, relationships_part, zip_of};
 use crate::reader::splice::escaped;
 
-const CONTENT_TYPES: &str = "[Content_Types].xml";
 const OFFICE_RELATIONSHIPS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 const PACKAGE: &str = "http://schemas.openxmlformats.org/package/2006";
 

@@ -6,6 +6,7 @@ use std::io;
 use roxmltree::Node;
 
 use super::fields::{self, Control, OpenFields};
+use super::part_names::{HEADER, MANIFEST, usual_sections};
 use super::styles::{self, Head, Level, Styles};
 use crate::reader::charts;
 use crate::reader::model::{
@@ -15,8 +16,10 @@ use crate::reader::package::Package;
 use crate::reader::source::{Part, Source, child, children, descendant, elements, name, number};
 use crate::reader::symbols::Font;
 
-const MANIFEST: &str = "Contents/content.hpf";
-const HEADER: &str = "Contents/header.xml";
+/// The elements that are form controls.
+pub const CONTROLS: [&str; 6] = ["btn", "checkBtn", "radioBtn", "comboBox", "listBox", "edit"];
+/// About as much text as Hancom puts in a file's preview.
+pub const PREVIEW_CHARS: usize = 1000;
 
 pub fn read(bytes: &[u8]) -> io::Result<Document> {
     read_package(Package::open(bytes)?)
@@ -27,8 +30,7 @@ pub fn read_package(package: Package<'_>) -> io::Result<Document> {
     let manifest = source.read_settings(Some(MANIFEST), |root| Manifest::read(&source.package, root));
     let mut sections = manifest.sections;
     if sections.is_empty() {
-        let usual = (0..).map(|index| format!("Contents/section{index}.xml"));
-        sections = usual.take_while(|name| source.package.has(name)).collect();
+        sections = usual_sections(&source.package);
     }
     let Some((first, others)) = sections.split_first() else { return Err(io::Error::other("it has no section")) };
     let styles = source.read_settings(Some(HEADER), read_styles);
@@ -223,7 +225,7 @@ impl Reader {
                 let text = node.attribute("text").unwrap_or_default().replace("␍␊", "\n");
                 content.push(Inline::short_aside(AsideKind::TextBox, vec![Inline::plain(text)]));
             }
-            "btn" | "checkBtn" | "radioBtn" | "comboBox" | "listBox" | "edit" => add_control(part, node, content),
+            control if CONTROLS.contains(&control) => add_control(part, node, content),
             "chart" => content.extend(node.attribute("chartIDRef").map(|chart| charts::read(part.source, chart))),
             "masterPage" => {
                 if let Some(page) = node.attribute("idRef").and_then(|id| self.parts.remove(id)) {

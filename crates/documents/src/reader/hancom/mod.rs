@@ -3,5 +3,6 @@
 mod fields;
 pub mod hwp;
 pub mod hwpx;
+pub mod part_names;
 mod records;
 mod styles;

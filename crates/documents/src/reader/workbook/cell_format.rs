@@ -8,6 +8,8 @@ use jiff::civil::{DateTime, date};
 use ssfmt::ast::{DatePart, FormatPart, Section};
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
+/// The format codes below this id are built in.
+pub const FIRST_OWN_FORMAT: u32 = 164;
 /// Excel keeps this many digits, so that 0.1 + 0.2 shows as 0.3.
 const SIGNIFICANT_DIGITS: usize = 15;
 const SECONDS_IN_A_DAY: f64 = 86_400.0;

@@ -27,6 +27,9 @@ use address::Area;
 
 pub use sheet::{Cell, Comment, Cut, MAX_CELLS, Row, Sheet, SheetBuilder, Value};
 
+/// Excel calls a file damaged if a cell holds more UTF-16 units.
+pub const MAX_CELL_UNITS: usize = 32_767;
+
 #[derive(Clone)]
 pub struct SheetName {
     pub name: String,

@@ -12,14 +12,14 @@ use super::columns::{self, CELL_PADDING};
 use super::content::{Alignment, Block, Content, Inline, Look, Marker, Paragraph, Role, Span, Table};
 use super::element::{Element, root};
 use super::pictures::{MAX_HEIGHT_SHARE, Picture};
+use crate::reader::hancom::hwpx::PREVIEW_CHARS;
+use crate::reader::hancom::part_names::{HEADER, MANIFEST, PREVIEW_TEXT};
 use crate::reader::package::{Package, zip_of};
 use crate::reader::splice::{escaped, escaped_attribute};
 use shapes::{LetterShape, ParagraphShape, Shapes, Style};
 use template::Template;
 
-const HEADER: &str = "Contents/header.xml";
 const SECTION: &str = "Contents/section0.xml";
-const MANIFEST: &str = "Contents/content.hpf";
 /// Hancom declares all of these in each part, whether it uses them or not.
 const PREFIXES: [&str; 15] = [
     "ha",
@@ -42,7 +42,6 @@ const UNITS_PER_POINT: f64 = 100.0;
 const UNITS_PER_PIXEL: u32 = 75;
 const PARAGRAPH_GAP: i32 = 500;
 const CELL_TOP_PADDING: i32 = 340;
-const PREVIEW_CHARS: usize = 1000;
 /// Hancom gives its objects random ids that are far above this, so these do not meet those in a template's header.
 const FIRST_OBJECT_ID: usize = 70_001;
 /// The letters `%hlk` as a number, which every link has.
@@ -111,7 +110,7 @@ pub fn write(content: &Content, pictures: &[Picture], package: Option<Package<'_
     entries.push((HEADER.to_owned(), writer.shapes.into_header().to_part()));
     entries.push((SECTION.to_owned(), section.to_part()));
     entries.push((MANIFEST.to_owned(), manifest(&content.title(), items).to_part()));
-    entries.push(("Preview/PrvText.txt".to_owned(), first_chars(&preview, PREVIEW_CHARS).into()));
+    entries.push((PREVIEW_TEXT.to_owned(), first_chars(&preview, PREVIEW_CHARS).into()));
     entries.extend(parts);
     zip_of(&entries)
 }

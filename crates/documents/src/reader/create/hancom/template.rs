@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::{HEADER, MANIFEST, PREFIXES, UNITS_PER_POINT, blank};
+use super::{PREFIXES, UNITS_PER_POINT, blank};
 use crate::reader::create::element::Element;
+use crate::reader::hancom::part_names::{HEADER, MANIFEST, usual_sections};
 use crate::reader::package::Package;
 
 /// These stand in the text, but belong to the page.
@@ -28,8 +29,8 @@ impl Template {
     }
 
     pub fn read(package: &Package<'_>) -> io::Result<Self> {
-        let names = (0..).map(|index| format!("Contents/section{index}.xml")).take_while(|name| package.has(name));
-        let sections = names.map(|name| Element::read(package, &name)).collect::<io::Result<_>>()?;
+        let names = usual_sections(package);
+        let sections = names.iter().map(|name| Element::read(package, name)).collect::<io::Result<_>>()?;
         let mut template = Self::of_sections(Element::read(package, HEADER)?, sections)?;
         let mut waiting =
             Vec::from_iter([&template.header, &template.page].into_iter().chain(&template.controls).flat_map(item_ids));

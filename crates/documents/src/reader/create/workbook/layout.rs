@@ -12,14 +12,13 @@ use crate::reader::create::content::{
     Alignment, Block, Content, Inline, Look, Marker, Paragraph, Role, Span, Table, bullet,
 };
 use crate::reader::create::not_made;
-use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{MAX_COLUMN, MAX_ROW, column_name};
 use crate::reader::workbook::rich_text::unescaped;
 use crate::reader::workbook::typed_value::TypedValue;
+use crate::reader::workbook::{MAX_CELL_UNITS, Value};
 
-/// Excel counts these two in UTF-16.
+/// Excel counts this in UTF-16.
 const MAX_NAME_UNITS: usize = 31;
-const MAX_CELL_UNITS: usize = 32_767;
 const MAX_SHEETS: usize = 250;
 const MIN_COLUMN_WIDTH: f64 = 9.0;
 const MAX_COLUMN_WIDTH: f64 = 50.0;

@@ -6,6 +6,7 @@ use super::layout::RowKind;
 use crate::reader::create::content::{Alignment, Look, Role};
 use crate::reader::create::element::{Element, root};
 use crate::reader::create::theme::{ACCENT, HEADER_FILL, LINE, LINK, PALE_FILL, font_name, heading_scale};
+use crate::reader::workbook::cell_format::FIRST_OWN_FORMAT;
 
 const LIST_ORDER: [&str; 11] = [
     "numFmts",
@@ -37,8 +38,6 @@ const FONT_ORDER: [&str; 15] = [
     "charset",
     "scheme",
 ];
-/// Excel keeps the ids below this for its own formats.
-const FIRST_FORMAT_ID: u64 = 164;
 /// The ids of Excel's own styles Title and Heading 1 to 4.
 const TITLE_STYLE_ID: usize = 15;
 const HEADING_STYLES: usize = 4;
@@ -203,7 +202,7 @@ impl Styles {
         if let Some(id) = formats.elements().find(|format| format.get("formatCode") == Some(code)).and_then(id_of) {
             return id;
         }
-        let id = formats.elements().filter_map(id_of).map(|id| id + 1).fold(FIRST_FORMAT_ID, u64::max);
+        let id = formats.elements().filter_map(id_of).map(|id| id + 1).fold(FIRST_OWN_FORMAT.into(), u64::max);
         formats.append_counted(Element::new("numFmt").with("numFmtId", id).with("formatCode", code), "count");
         id
     }

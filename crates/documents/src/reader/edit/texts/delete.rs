@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::editor::{Editor, numbers};
-use super::hancom::CONTROLS;
 use super::lines::Meaning;
 use super::markup::{Node, ancestor, is_within};
 use super::{Outcome, argument, not_safe, rows, slides};
+use crate::reader::hancom::hwpx::CONTROLS;
 use crate::reader::source::{elements, name};
 use crate::reader::traced_text::is_line_break;
 

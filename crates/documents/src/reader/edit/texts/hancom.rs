@@ -14,18 +14,13 @@ use super::markup::{
 };
 use super::rows::{Grid, GridCell};
 use super::{Outcome, argument, not_safe};
-use crate::reader::hancom::hwpx::read_package;
+use crate::reader::hancom::hwpx::{CONTROLS, PREVIEW_CHARS, read_package};
+use crate::reader::hancom::part_names::{PREVIEW_PICTURE, PREVIEW_TEXT};
 use crate::reader::model::Document;
 use crate::reader::package::Package;
 use crate::reader::source::{child, children, descendant, elements, name, number};
 use crate::reader::splice::{Splices, escaped, escaped_attribute, prefix_of, qualified_name};
 use crate::reader::traced_text::is_line_break;
-
-const PREVIEW_TEXT: &str = "Preview/PrvText.txt";
-const PREVIEW_PICTURE: &str = "Preview/PrvImage.png";
-/// About as much as Hancom puts in the preview.
-const PREVIEW_CHARS: usize = 1000;
-pub const CONTROLS: [&str; 6] = ["btn", "checkBtn", "radioBtn", "comboBox", "listBox", "edit"];
 
 pub struct Hancom;
 

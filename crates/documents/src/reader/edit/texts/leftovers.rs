@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use crate::Format;
+use crate::reader::hancom::part_names::MANIFEST;
 use crate::reader::office_parts::{remove_part, remove_relationships, used_parts};
 use crate::reader::package::{Package, parse_xml};
 use crate::reader::source::name;
@@ -13,7 +14,6 @@ use crate::reader::workbook::xml_stream::Piece;
 
 const OFFICE_REFERENCES: [&str; 8] = ["id", "embed", "link", "relid", "dm", "lo", "qs", "cs"];
 const HANCOM_REFERENCES: [&str; 1] = ["binaryItemIDRef"];
-const HANCOM_MANIFEST: &str = "Contents/content.hpf";
 
 /// Removes what `before` referred to and `package` no longer does. `parts` are those that hold text.
 pub fn remove(before: &Package<'_>, package: &mut Package<'_>, parts: &[String], format: Format) -> io::Result<()> {
@@ -61,7 +61,7 @@ fn remove_hancom_items(package: &mut Package<'_>, mut lost: HashSet<String>) -> 
     if lost.is_empty() {
         return Ok(());
     }
-    let manifest = package.text(HANCOM_MANIFEST)?;
+    let manifest = package.text(MANIFEST)?;
     let tree = parse_xml(&manifest)?;
     let items = Vec::from_iter(tree.descendants().filter(|item| name(*item) == "item"));
     for part in items.iter().filter_map(|item| item.attribute("href")).filter(|part| part.ends_with(".xml")) {
@@ -74,6 +74,6 @@ fn remove_hancom_items(package: &mut Package<'_>, mut lost: HashSet<String>) -> 
         splices.remove(item.range());
         package.remove(item.attribute("href").unwrap_or_default());
     }
-    package.put_text(HANCOM_MANIFEST, splices.applied_to(&manifest)?);
+    package.put_text(MANIFEST, splices.applied_to(&manifest)?);
     Ok(())
 }

@@ -6,15 +6,13 @@ use super::styles::{CodeKind, StyleChange};
 use super::{new_formula, target};
 use crate::EditProblem;
 use crate::reader::edit::EditFailure;
-use crate::reader::workbook::Value;
 use crate::reader::workbook::address::{Address, Area};
 use crate::reader::workbook::cell_format::{CellFormat, NumberKind};
 use crate::reader::workbook::formula::Formula;
 use crate::reader::workbook::typed_value::TypedValue;
+use crate::reader::workbook::{MAX_CELL_UNITS, Value};
 
 const MAX_CELLS_IN_AN_EDIT: u64 = 200_000;
-/// Excel calls a file damaged if a cell holds more UTF-16 units.
-const MAX_TEXT_UNITS: usize = 32_767;
 
 pub fn value(book: &mut Book<'_>, at: &str, text: &str) -> Result<(), EditFailure> {
     for place in writable_cells(book, target::cells(book, at)?)? {
@@ -93,8 +91,8 @@ pub fn refuse_if_locked(book: &Book<'_>, place: Place) -> Result<(), EditProblem
 }
 
 pub fn refuse_if_too_long(text: &str) -> Result<(), EditProblem> {
-    if text.encode_utf16().count() > MAX_TEXT_UNITS {
-        return Err(EditProblem::Argument(format!("a cell holds at most {MAX_TEXT_UNITS} characters")));
+    if text.encode_utf16().count() > MAX_CELL_UNITS {
+        return Err(EditProblem::Argument(format!("a cell holds at most {MAX_CELL_UNITS} characters")));
     }
     Ok(())
 }

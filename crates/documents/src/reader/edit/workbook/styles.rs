@@ -12,11 +12,9 @@ use crate::reader::office_parts;
 use crate::reader::package::{Package, parse_xml};
 use crate::reader::source::{child, elements, number};
 use crate::reader::splice::{Splices, escaped_attribute, prefix_of, xml_of};
-use crate::reader::workbook::cell_format::{CellFormat, StyleRecords, Styles};
+use crate::reader::workbook::cell_format::{CellFormat, FIRST_OWN_FORMAT, StyleRecords, Styles};
 use crate::reader::workbook::xlsx::read_styles;
 
-/// The formats below this id are built in.
-const FIRST_OWN_FORMAT: u32 = 164;
 const TEXT_FORMAT: u32 = 49;
 const PERCENT_FORMATS: [u32; 2] = [9, 10];
 const PLAIN_STYLES: &str = "<styleSheet xmlns=\"http://schemas.openxmlformats.org/spreadsheetml/2006/main\">\
