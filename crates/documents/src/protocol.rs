@@ -83,6 +83,17 @@ pub struct PageFacts {
 }
 
 impl DocumentFacts {
+    pub(crate) fn new(format: Format) -> Self {
+        Self {
+            format,
+            parts: Parts::default(),
+            gaps: Vec::new(),
+            has_pictures: false,
+            ran_out_of_time: false,
+            needs_encoding: false,
+        }
+    }
+
     /// Sentences that say what the text lacks, for whoever reads it.
     pub fn warnings(&self) -> Vec<String> {
         self.gaps.iter().cloned().chain(self.has_pictures.then(|| UNREAD_PICTURES.to_owned())).collect()

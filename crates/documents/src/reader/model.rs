@@ -185,6 +185,10 @@ fn add_table_places<'a>(table: &'a Table, places: &mut Vec<&'a Place>) {
 }
 
 impl Block {
+    pub fn is_heading(&self) -> bool {
+        matches!(self, Self::Paragraph(paragraph) if paragraph.heading_level > 0)
+    }
+
     /// A paragraph that is neither a heading nor numbered.
     pub fn of(content: Vec<Inline>) -> Self {
         Self::Paragraph(Paragraph { content, ..Paragraph::default() })

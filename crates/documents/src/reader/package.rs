@@ -145,6 +145,12 @@ impl<'a> Package<'a> {
         Ok(relationships)
     }
 
+    /// The names of the parts of one kind, such as `styles`, that a part is related to and that the file really has.
+    pub fn related_parts(&self, part: &str, kind: &str) -> io::Result<Vec<String>> {
+        let related = self.relationships(part)?.into_iter();
+        Ok(related.filter(|other| other.kind == kind && self.has(&other.target)).map(|other| other.target).collect())
+    }
+
     /// The name of the part that holds the document, the presentation or the workbook.
     pub fn main_part(&self) -> io::Result<String> {
         match self.relationships("")?.into_iter().find(|related| related.kind == "officeDocument") {

@@ -124,7 +124,7 @@ enum Placeholders {
 fn shapes(part: &Part<'_>, root: Node<'_, '_>, placeholders: Placeholders) -> Vec<Block> {
     let mut blocks = Vec::new();
     add_shapes(part, root, placeholders, &mut blocks);
-    blocks.sort_by_key(|block| !matches!(block, Block::Paragraph(paragraph) if paragraph.heading_level > 0));
+    blocks.sort_by_key(|block| !block.is_heading());
     blocks
 }
 

@@ -207,6 +207,10 @@ pub fn number<T: FromStr>(text: Option<&str>) -> Option<T> {
     text?.trim().parse().ok()
 }
 
+pub fn is_true(element: Node<'_, '_>, attribute: &str) -> bool {
+    matches!(element.attribute(attribute), Some("1" | "true"))
+}
+
 /// Whether an Office setting is on, if it is there at all. One without a value is on.
 pub fn switch(parent: Node<'_, '_>, wanted: &str) -> Option<bool> {
     Some(!matches!(child(parent, &[wanted])?.attribute("val"), Some("0" | "false" | "off")))

@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
+use onputer_base::text::{Part, PartKind, RowRun, first_chars};
 use unicode_normalization::UnicodeNormalization;
 
 use super::model::Place;
@@ -28,14 +28,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(format: Format) -> Self {
-        let facts = DocumentFacts {
-            format,
-            parts: Parts::default(),
-            gaps: Vec::new(),
-            ran_out_of_time: false,
-            has_pictures: false,
-            needs_encoding: false,
-        };
+        let facts = DocumentFacts::new(format);
         Self { facts, text: String::new(), lines: 0, deadline: Instant::now() + WORK_TIME, is_cut: false }
     }
 

@@ -7,7 +7,7 @@ mod sheets;
 
 use std::collections::BTreeMap;
 
-use onputer_base::text::{Container, Parts};
+use onputer_base::text::Container;
 
 use super::identify;
 use crate::protocol::Answer;
@@ -33,14 +33,7 @@ pub fn answer(versions: [&[u8]; 2], max_changes: usize) -> Answer<DocumentFacts>
     }
     losses.retain(|_, count| *count > 0);
     changes.losses = losses.into_iter().map(|(feature, count)| Loss { feature, count }).collect();
-    let facts = DocumentFacts {
-        format: formats[1],
-        parts: Parts::default(),
-        gaps: Vec::new(),
-        ran_out_of_time: false,
-        has_pictures: false,
-        needs_encoding: false,
-    };
+    let facts = DocumentFacts::new(formats[1]);
     Ok((facts, serde_json::to_vec(&changes).map_err(|cause| Refusal::damaged(formats[1], cause))?))
 }
 

@@ -142,7 +142,7 @@ fn blocks(page: Page<'_>, fonts: &[Font], with_placeholders: bool) -> Vec<Block>
     if with_placeholders {
         blocks.extend(shapes.texts.iter().flat_map(|own| text::paragraphs(own, fonts)));
     }
-    blocks.sort_by_key(|block| !matches!(block, Block::Paragraph(paragraph) if paragraph.heading_level > 0));
+    blocks.sort_by_key(|block| !block.is_heading());
     blocks
 }
 

@@ -274,7 +274,7 @@ impl Reader {
 
     fn row(&mut self, part: &Part<'_>, row: Node<'_, '_>) -> Vec<Cell> {
         let mut cells = Vec::new();
-        let mut column = number::<u16>(value(row, &["trPr", "gridBefore"])).map_or(0, usize::from);
+        let mut column = first_column(row);
         for cell in wrapped_children(row, "tc") {
             if child(cell, &["tcPr", "cellDel"]).is_some() {
                 part.leave_out(cell);
@@ -286,7 +286,7 @@ impl Reader {
                 field.enclose(&mut blocks);
             }
             cells.push(Cell { column, blocks, place: Some(part.place(cell)) });
-            column += number::<u16>(value(cell, &["tcPr", "gridSpan"])).map_or(1, usize::from).max(1);
+            column += column_span(cell);
         }
         cells
     }
@@ -299,8 +299,21 @@ fn is_marked_deleted(properties: Node<'_, '_>) -> bool {
 
 /// A cell that is merged into the one above keeps an empty paragraph, whose number Word neither shows nor counts.
 fn is_blank_and_covered(cell: Node<'_, '_>) -> bool {
-    let is_covered = child(cell, &["tcPr", "vMerge"]).is_some_and(|merge| merge.attribute("val") != Some("restart"));
-    is_covered && !cell.descendants().any(|node| name(node) == "r")
+    continues_merge(cell, "vMerge") && !cell.descendants().any(|node| name(node) == "r")
+}
+
+/// The column in which a row's first cell stands, counted from 0.
+pub fn first_column(row: Node<'_, '_>) -> usize {
+    number::<u16>(value(row, &["trPr", "gridBefore"])).map_or(0, usize::from)
+}
+
+pub fn column_span(cell: Node<'_, '_>) -> usize {
+    number::<u16>(value(cell, &["tcPr", "gridSpan"])).map_or(1, usize::from).max(1)
+}
+
+/// Whether a cell is merged into the one above it, for `vMerge`, or into the one to its left, for `hMerge`.
+pub fn continues_merge(cell: Node<'_, '_>, kind: &str) -> bool {
+    child(cell, &["tcPr", kind]).is_some_and(|merge| merge.attribute("val") != Some("restart"))
 }
 
 /// The rows of a table or the cells of a row, with those that a content control or custom XML is wrapped around.

@@ -14,7 +14,7 @@ use crate::reader::model::Document;
 use crate::reader::office_parts::{remove_part, remove_relationship, used_parts};
 use crate::reader::package::{Package, parse_xml};
 use crate::reader::slides::{read_package, relationship_id};
-use crate::reader::source::{child, children, elements, name, number};
+use crate::reader::source::{child, children, elements, is_true, name, number};
 use crate::reader::splice::{Splices, escaped, prefix_of, qualified_name, xml_of};
 
 pub struct Slides;
@@ -31,10 +31,6 @@ fn runs_xml(a: &str, properties: &str, text: &str) -> String {
 fn text_properties(paragraph: Node<'_>) -> String {
     let properties = main_run(paragraph, "r").map_or(child(paragraph, &["endParaRPr"]), |run| child(run, &["rPr"]));
     xml_without(properties, |node| name(node).starts_with("hlink")).replace("endParaRPr", "rPr")
-}
-
-fn is_set(cell: Node<'_>, attribute: &str) -> bool {
-    matches!(cell.attribute(attribute), Some("1" | "true"))
 }
 
 /// A placeholder that names no kind is one for any content.
@@ -109,7 +105,7 @@ impl Markup for Slides {
             for (column, cell) in children(*row, "tc").enumerate() {
                 let width = number::<u16>(cell.attribute("gridSpan")).map_or(1, usize::from).max(1);
                 let own = GridCell::new(cell, index..index + 1, column..column + width);
-                cells.push((GridCell { is_covered: is_set(cell, "hMerge"), ..own }, is_set(cell, "vMerge")));
+                cells.push((GridCell { is_covered: is_true(cell, "hMerge"), ..own }, is_true(cell, "vMerge")));
             }
         }
         let heights = rows.iter().map(|row| number::<u32>(row.attribute("h")).map_or(0, i64::from)).collect();
@@ -221,12 +217,10 @@ pub fn delete_slides(draft: &mut Draft<'_>, first: usize, last: usize) -> Outcom
         remove_part(package, part)?;
     }
     // The file's properties list the titles of its slides.
-    for properties in package.relationships("")?.iter().filter(|related| related.kind == "extended-properties") {
-        if package.has(&properties.target) {
-            remove_elements(package, &properties.target, |node| {
-                matches!(name(node), "TitlesOfParts" | "HeadingPairs" | "Slides")
-            })?;
-        }
+    for properties in package.related_parts("", "extended-properties")? {
+        remove_elements(package, &properties, |node| {
+            matches!(name(node), "TitlesOfParts" | "HeadingPairs" | "Slides")
+        })?;
     }
     draft.removed_slides = slides.len();
     Ok(())

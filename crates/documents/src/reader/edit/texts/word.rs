@@ -14,9 +14,9 @@ use crate::reader::edit::check_unsigned;
 use crate::reader::model::Document;
 use crate::reader::office_parts::{remove_part, remove_relationship};
 use crate::reader::package::{Package, parse_xml};
-use crate::reader::source::{child, children, descendant, elements, name, number, switch, value};
+use crate::reader::source::{child, children, descendant, elements, name, switch, value};
 use crate::reader::splice::{Splices, content_range, escaped, prefix_of, qualified_name, xml_of};
-use crate::reader::word::{read_package, wrapped_children};
+use crate::reader::word::{column_span, continues_merge, first_column, read_package, wrapped_children};
 
 /// What comes after `vMerge` in a cell's properties.
 const AFTER_MERGE: [&str; 9] =
@@ -88,12 +88,9 @@ impl Markup for Word {
 
     fn protection(&self, package: &Package<'_>) -> Outcome<Protection> {
         check_unsigned(package)?;
-        let related = package.relationships(&package.main_part()?)?;
-        let Some(settings) = related.iter().find(|related| related.kind == "settings" && package.has(&related.target))
-        else {
-            return Ok(Protection::None);
-        };
-        let xml = package.text(&settings.target)?;
+        let settings = package.related_parts(&package.main_part()?, "settings")?;
+        let Some(settings) = settings.first() else { return Ok(Protection::None) };
+        let xml = package.text(settings)?;
         let tree = parse_xml(&xml)?;
         let root = tree.root_element();
         let enforced = child(root, &["documentProtection"])
@@ -280,14 +277,12 @@ impl Markup for Word {
         let rows = wrapped_children(table, "tr");
         let mut cells = Vec::new();
         for (index, row) in rows.iter().enumerate() {
-            let mut column = number::<u16>(value(*row, &["trPr", "gridBefore"])).map_or(0, usize::from);
+            let mut column = first_column(*row);
             for cell in wrapped_children(*row, "tc") {
-                let width = number::<u16>(value(cell, &["tcPr", "gridSpan"])).map_or(1, usize::from).max(1);
-                let continues = |merge: &str| {
-                    child(cell, &["tcPr", merge]).is_some_and(|merge| merge.attribute("val") != Some("restart"))
-                };
+                let width = column_span(cell);
                 let own = GridCell::new(cell, index..index + 1, column..column + width);
-                cells.push((GridCell { is_covered: continues("hMerge"), ..own }, continues("vMerge")));
+                let is_covered = continues_merge(cell, "hMerge");
+                cells.push((GridCell { is_covered, ..own }, continues_merge(cell, "vMerge")));
                 column += width;
             }
         }

@@ -224,11 +224,7 @@ fn stores(package: &Package<'_>, binding: Node<'_>) -> Outcome<Vec<String>> {
         Some((_, kind)) => (String::new(), *kind),
         None => (package.main_part()?, "customXml"),
     };
-    let related = package
-        .relationships(&owner)?
-        .into_iter()
-        .filter(|related| related.kind == kind && package.has(&related.target));
-    let parts = Vec::from_iter(related.map(|related| related.target));
+    let parts = package.related_parts(&owner, kind)?;
     for part in &parts {
         for settings in package.relationships(part)?.iter().filter(|related| package.has(&related.target)) {
             if !id.is_empty() && package.text(&settings.target)?.to_uppercase().contains(&id) {

@@ -3,10 +3,9 @@
 
 use roxmltree::Node;
 
-use super::frame::is_true;
 use super::row_shift::RowShift;
 use crate::EditProblem;
-use crate::reader::source::{child, name, number};
+use crate::reader::source::{child, is_true, name, number};
 use crate::reader::splice::Splices;
 use crate::reader::workbook::address::{Address, Area};
 

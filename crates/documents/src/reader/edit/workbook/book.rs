@@ -14,7 +14,7 @@ use super::styles::StyleSheet;
 use super::table::Table;
 use crate::reader::office_parts::{remove_part, remove_relationship};
 use crate::reader::package::{Package, Relationship, parse_xml};
-use crate::reader::source::{child, descendant, elements, name, number};
+use crate::reader::source::{child, descendant, elements, is_true, name, number};
 use crate::reader::splice::{Splices, prefix_of};
 use crate::reader::workbook::SheetName;
 use crate::reader::workbook::address::{Address, Area};
@@ -112,7 +112,7 @@ impl<'a> Book<'a> {
                 frame: Frame::of(frame)?,
             });
         }
-        let styles_part = related_parts(&package, &main_part, "styles")?.pop();
+        let styles_part = package.related_parts(&main_part, "styles")?.pop();
         let mut book = Self {
             styles: StyleSheet::read(&package, styles_part, workbook.date_system)?,
             sheet_indexes: sheet_names.iter().map(|sheet| sheet.name.to_lowercase()).zip(0..).collect(),
@@ -147,7 +147,7 @@ impl<'a> Book<'a> {
                 self.names.insert(key, element.text().unwrap_or_default().to_owned());
             } else if name(element) == "calcPr" {
                 self.calculates_as_shown = matches!(element.attribute("fullPrecision"), Some("0" | "false"));
-                self.iterates = super::frame::is_true(element, "iterate");
+                self.iterates = is_true(element, "iterate");
             }
         }
         self.tables.clear();
@@ -168,7 +168,7 @@ impl<'a> Book<'a> {
 
     pub fn parts_of_sheet(&self, sheet: usize, kind: &str) -> io::Result<Vec<String>> {
         match &self.sheets[sheet].part {
-            Some(part) => related_parts(&self.package, part, kind),
+            Some(part) => self.package.related_parts(part, kind),
             None => Ok(Vec::new()),
         }
     }
@@ -177,14 +177,14 @@ impl<'a> Book<'a> {
     pub fn charts_of_sheet(&self, sheet: usize) -> io::Result<Vec<String>> {
         let mut charts = Vec::new();
         for drawing in self.parts_of_sheet(sheet, "drawing")? {
-            charts.extend(related_parts(&self.package, &drawing, "chart")?);
-            charts.extend(related_parts(&self.package, &drawing, "chartEx")?);
+            charts.extend(self.package.related_parts(&drawing, "chart")?);
+            charts.extend(self.package.related_parts(&drawing, "chartEx")?);
         }
         Ok(charts)
     }
 
     pub fn parts_of_book(&self, kind: &str) -> io::Result<Vec<String>> {
-        related_parts(&self.package, &self.main_part, kind)
+        self.package.related_parts(&self.main_part, kind)
     }
 
     /// Resolves what a formula has before a `!`. `home` is the sheet that the formula belongs to.
@@ -289,11 +289,6 @@ impl<'a> Book<'a> {
     fn used_strings(&self) -> HashSet<u32> {
         self.sheets.iter().flat_map(|sheet| sheet.grid.cells()).filter_map(|(_, cell)| cell.string).collect()
     }
-}
-
-fn related_parts(package: &Package<'_>, part: &str, kind: &str) -> io::Result<Vec<String>> {
-    let related = package.relationships(part)?.into_iter();
-    Ok(related.filter(|other| other.kind == kind && package.has(&other.target)).map(|other| other.target).collect())
 }
 
 /// A text that was overwritten must not travel on with the file. Its entry stays, since cells name entries by index.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use roxmltree::Node;
 
 use crate::reader::package::parse_xml;
-use crate::reader::source::{child, children, elements, name, number};
+use crate::reader::source::{child, children, elements, is_true, name, number};
 use crate::reader::splice::{Splices, escaped_attribute, prefix_of};
 use crate::reader::workbook::address::{Address, Area};
 
@@ -37,10 +37,6 @@ struct ColumnRun {
     last: u32,
     width: Option<f64>,
     style: Option<u32>,
-}
-
-pub fn is_true(element: Node<'_, '_>, attribute: &str) -> bool {
-    matches!(element.attribute(attribute), Some("1" | "true"))
 }
 
 /// The areas in a list such as `A1:A5 C1`.

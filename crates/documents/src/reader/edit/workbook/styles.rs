@@ -7,10 +7,9 @@ use std::rc::Rc;
 use roxmltree::Node;
 use ssfmt::DateSystem;
 
-use super::frame::is_true;
 use crate::reader::office_parts;
 use crate::reader::package::{Package, parse_xml};
-use crate::reader::source::{child, elements, number};
+use crate::reader::source::{child, elements, is_true, number};
 use crate::reader::splice::{Splices, escaped_attribute, prefix_of, xml_of};
 use crate::reader::workbook::cell_format::{CellFormat, FIRST_OWN_FORMAT, StyleRecords, Styles};
 use crate::reader::workbook::xlsx::read_styles;
@@ -198,6 +197,5 @@ fn changed_style(style: Node<'_, '_>, format_id: Option<u32>, change: &StyleChan
             (None, None) => splices.append(style, &alignment),
         }
     }
-    let up_to_its_end = splices.applied_to(&style.document().input_text()[..style.range().end])?;
-    Ok(up_to_its_end[style.range().start..].to_owned())
+    splices.applied_within(style.document().input_text(), style.range())
 }

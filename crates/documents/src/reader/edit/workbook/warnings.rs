@@ -8,7 +8,7 @@ use super::book::{Book, Place, Sheets};
 use super::grid::Change;
 use super::short_ranges;
 use crate::reader::package::parse_xml;
-use crate::reader::source::descendant;
+use crate::reader::source::{descendant, is_true};
 use crate::reader::workbook::Value;
 
 const PLACES_SHOWN: usize = 8;
@@ -84,7 +84,7 @@ fn has_stale_pivot_table(book: &Book<'_>) -> io::Result<bool> {
             Sheets::One(sheet) => book.sheets[sheet].grid.is_changed,
             _ => source.has_attribute("name"),
         };
-        if is_stale && !super::frame::is_true(tree.root_element(), "refreshOnLoad") {
+        if is_stale && !is_true(tree.root_element(), "refreshOnLoad") {
             return Ok(true);
         }
     }
