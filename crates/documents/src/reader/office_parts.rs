@@ -27,9 +27,8 @@ pub fn declare_part(package: &mut Package<'_>, name: &str, content_type: &str) -
     Ok(())
 }
 
-/// Relates `owner` to a target, and gives the relationship's id. `kind` is its whole type, and `attributes` has its
-/// `Target`, and its `TargetMode` if it needs one.
-pub fn add_relationship(package: &mut Package<'_>, owner: &str, kind: &str, attributes: &str) -> io::Result<String> {
+/// Relates `owner` to a part. `kind` is the relationship's whole type.
+pub fn add_relationship(package: &mut Package<'_>, owner: &str, kind: &str, part: &str) -> io::Result<()> {
     let list = relationships_part(owner);
     let xml = if package.has(&list) { package.text(&list)? } else { NO_RELATIONSHIPS.to_owned() };
     let tree = parse_xml(&xml)?;
@@ -41,9 +40,9 @@ pub fn add_relationship(package: &mut Package<'_>, owner: &str, kind: &str, attr
     }
     let prefix = prefix_of(root);
     let mut splices = Splices::default();
-    splices.append(root, &format!("<{prefix}Relationship Id=\"rId{number}\" Type=\"{kind}\" {attributes}/>"));
+    splices.append(root, &format!("<{prefix}Relationship Id=\"rId{number}\" Type=\"{kind}\" Target=\"/{part}\"/>"));
     package.put_text(&list, splices.applied_to(&xml)?);
-    Ok(format!("rId{number}"))
+    Ok(())
 }
 
 pub fn remove_relationship(package: &mut Package<'_>, owner: &str, id: &str) -> io::Result<()> {

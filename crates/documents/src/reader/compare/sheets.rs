@@ -14,9 +14,9 @@ use crate::{Feature, Format, Refusal, SheetChanges, SheetStatus, WorkbookChanges
 /// Even after a workbook's `max_changes`, each further sheet lists this many.
 const MIN_CHANGES_OF_A_SHEET: usize = 5;
 
-pub struct Version {
-    pub names: Vec<SheetName>,
-    pub sheets: Vec<Sheet>,
+struct Version {
+    names: Vec<SheetName>,
+    sheets: Vec<Sheet>,
 }
 
 /// `None` if a sheet could be read only in part, since its missing cells would look deleted.
@@ -34,15 +34,15 @@ pub fn compare(
     }
     let mut pairs = pair_sheets(&old, &new);
     let empty = Sheet::default();
-    let sheet_of = |version: &'_ Version, index: Option<usize>| index.map(|index| version.names[index].clone());
+    let name_of = |version: &Version, index: Option<usize>| index.map(|index| version.names[index].clone());
     pairs.sort_by_key(|(old, new)| (new.is_some(), *new, *old));
     let mut aligned = Vec::new();
     for (old_index, new_index) in pairs {
         let old_sheet = old_index.map_or(&empty, |index| &old.sheets[index]);
         let new_sheet = new_index.map_or(&empty, |index| &new.sheets[index]);
         aligned.push(SheetPair {
-            old_name: sheet_of(&old, old_index),
-            new_name: sheet_of(&new, new_index),
+            old_name: name_of(&old, old_index),
+            new_name: name_of(&new, new_index),
             old: old_sheet,
             new: new_sheet,
             alignment: Alignment::of(old_sheet, new_sheet),

@@ -239,12 +239,16 @@ impl Column {
 
     /// Names the cells that are not of the column's kind.
     fn describe_strays(&self, rows: &[&Row]) -> Option<String> {
+        let noun = match self.kind {
+            ColumnKind::Numbers => "numbers",
+            ColumnKind::Dates => "dates",
+            ColumnKind::Texts => return None,
+        };
         let mut named = Vec::new();
         let mut count = 0;
         for row in rows {
             let Some(cell) = row.cell(self.number) else { continue };
             match (self.kind, self.notation.meaning(cell)) {
-                (ColumnKind::Texts, _) => return None,
                 (_, Meaning::Nothing | Meaning::Placeholder) => continue,
                 (ColumnKind::Numbers, Meaning::Number { .. }) | (ColumnKind::Dates, Meaning::Date(_)) => continue,
                 _ => count += 1,
@@ -254,7 +258,6 @@ impl Column {
                 named.push(format!("{address} {:?}", abridge(&cell.shown(row.number), MAX_QUOTED_CHARS)));
             }
         }
-        let noun = if self.kind == ColumnKind::Numbers { "numbers" } else { "dates" };
         let more = if count > named.len() { format!(" and {} more", count - named.len()) } else { String::new() };
         if count == 0 {
             return None;

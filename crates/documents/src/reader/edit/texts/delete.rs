@@ -267,7 +267,7 @@ fn outermost<'a>(
     (nodes, inside)
 }
 
-/// The paragraphs and tables among a node's siblings on one side.
+/// Whether a node is a paragraph, a table, or a content control around such.
 fn is_block(node: &Node<'_>) -> bool {
     matches!(name(*node), "p" | "tbl" | "sdt")
 }

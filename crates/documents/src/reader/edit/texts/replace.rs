@@ -62,16 +62,18 @@ pub fn replace(editor: &mut Editor<'_, '_>, old: &str, new: &str, expected_count
     delete::delete_lines(editor, &deleted)
 }
 
-/// Those that lie wholly in marks, as "note" does in `[note: …]`, do not count.
+/// Where the old text starts. An occurrence that lies wholly in marks, as "note" does in `[note: …]`, does not count.
 fn occurrences(editor: &Editor<'_, '_>, old: &str, expected_count: usize) -> Outcome<Vec<usize>> {
     let text = &editor.lines.text;
     let starts = Vec::from_iter(memchr::memmem::find_iter(text.as_bytes(), old));
-    let is_content = |span: &Span| matches!(span.meaning, Meaning::Piece(..) | Meaning::CellEnd(_));
     let has_bar = old.contains('|');
-    let in_marks = Vec::from_iter(starts.iter().filter(|start| {
-        let mut spans = editor.lines.spans(**start..**start + old.len()).iter();
-        !spans.any(|span| is_content(span) && (has_bar || !matches!(span.meaning, Meaning::CellEnd(_))))
-    }));
+    let is_content = |span: &Span| match span.meaning {
+        Meaning::Piece(..) => true,
+        Meaning::CellEnd(_) => has_bar,
+        Meaning::Mark(_) | Meaning::Look => false,
+    };
+    let is_in_marks = |start: &&usize| !editor.lines.spans(**start..**start + old.len()).iter().any(is_content);
+    let in_marks = Vec::from_iter(starts.iter().filter(is_in_marks));
     if in_marks.is_empty() {
         return Ok(locate(text, old, expected_count).map_err(EditProblem::from)?);
     }

@@ -289,16 +289,13 @@ fn fill_form_field(editor: &mut Editor<'_, '_>, field: &FormField<'_>, text: &st
         return Ok(());
     }
     if let Some(list) = child(form, &["ddList"]) {
-        let entries = children(list, "listEntry").map(|entry| entry.attribute("val").unwrap_or_default());
-        let Some(index) = entries.into_iter().position(|entry| entry.trim() == text.trim()) else {
-            return not_in_list(children(list, "listEntry").filter_map(|entry| entry.attribute("val")));
+        let entries =
+            Vec::from_iter(children(list, "listEntry").map(|entry| entry.attribute("val").unwrap_or_default()));
+        let Some(index) = entries.iter().position(|entry| entry.trim() == text.trim()) else {
+            return not_in_list(entries.into_iter());
         };
         set_child(editor.splices(form), list, "result", &index.to_string(), &[]);
-        editor.intend(
-            form,
-            form.range(),
-            children(list, "listEntry").nth(index).and_then(|entry| entry.attribute("val")).unwrap_or_default(),
-        );
+        editor.intend(form, form.range(), entries[index]);
         return Ok(());
     }
     if !field.pieces.is_empty() {

@@ -243,6 +243,7 @@ impl<'a> Book<'a> {
 
     /// Has Excel calculate every formula when it opens the file.
     pub fn ask_for_calculation(&mut self) -> io::Result<()> {
+        // Such a file asks already, and its zeros would pass for real values once its `calcId` is 0.
         if self.has_placeholder_zeros {
             return Ok(());
         }

@@ -40,7 +40,7 @@ pub fn rows(book: &mut Book<'_>, at: &str, rows: &[Vec<String>]) -> Result<(), E
         let message = format!("a sheet has at most {MAX_ROW} rows and {MAX_COLUMN} columns");
         return Err(EditProblem::Argument(message).into());
     }
-    let are_totals = rows.iter().all(|row| is_total(row.iter().map(String::as_str)));
+    let are_totals = are_totals(rows);
     let continues_neighbour = !are_totals && kind_of(book, sheet, neighbour) != RowKind::Total;
     let tables = book.tables.iter().filter(|table| table.sheet == sheet && table.data().last.row == after);
     let growing = tables.filter(|table| table.has_totals || !are_totals);
@@ -95,8 +95,7 @@ fn first_column(book: &Book<'_>, sheet: usize, neighbour: u32, rows: &[Vec<Strin
     // A leading "" may stand for the margin, or for a formula that numbers the rows.
     let is_numbered =
         grid.cell(Address { row: neighbour, column: after_margin }).is_some_and(|cell| cell.formula.is_some());
-    let are_totals = rows.iter().all(|row| is_total(row.iter().map(String::as_str)));
-    if is_numbered && !are_totals && leading_blanks < after_margin as usize {
+    if is_numbered && !are_totals(rows) && leading_blanks < after_margin as usize {
         let column = column_name(after_margin);
         return Err(EditProblem::AmbiguousTarget(format!(
             "column A is empty and column {column} has a formula; start each row with a \"\" for each column from A to {column}"
@@ -108,16 +107,16 @@ fn first_column(book: &Book<'_>, sheet: usize, neighbour: u32, rows: &[Vec<Strin
 /// The row that new rows are modelled on. It is the one above, unless that is a header or a total and data follows.
 fn neighbour(book: &Book<'_>, sheet: usize, after: u32) -> u32 {
     let is_table_header = book.tables.iter().any(|table| table.sheet == sheet && table.header_row() == Some(after));
-    let styles_of = |row: u32| {
-        let cells = book.sheets[sheet].grid.cells_in(Area::of_rows(row, row));
-        Vec::from_iter(cells.filter(|(_, cell)| !cell.is_blank()).map(|(_, cell)| cell.style).take(1))
+    let first_style = |row: u32| {
+        let mut cells = book.sheets[sheet].grid.cells_in(Area::of_rows(row, row));
+        cells.find(|(_, cell)| !cell.is_blank()).map(|(_, cell)| cell.style)
     };
     let takes_the_row_below = match (kind_of(book, sheet, after), kind_of(book, sheet, after + 1)) {
         _ if after == 0 || is_table_header => true,
         (RowKind::Blank | RowKind::Words | RowKind::Total, RowKind::Data) => true,
         // In a list of texts, a header is known by its looking unlike the two rows below it.
         (RowKind::Words, RowKind::Words) => {
-            styles_of(after + 1) == styles_of(after + 2) && styles_of(after) != styles_of(after - 1)
+            first_style(after + 1) == first_style(after + 2) && first_style(after) != first_style(after - 1)
         }
         _ => false,
     };
@@ -136,6 +135,10 @@ pub fn kind_of(book: &Book<'_>, sheet: usize, number: u32) -> RowKind {
     } else {
         RowKind::Data
     }
+}
+
+fn are_totals(rows: &[Vec<String>]) -> bool {
+    rows.iter().all(|row| is_total(row.iter().map(String::as_str)))
 }
 
 /// Only a row's first text counts, since a remark may say anything.

@@ -8,7 +8,7 @@ use super::book::{Book, Place};
 use super::grid::{self, Change, RowOrigin};
 use crate::limits::TIME_LIMIT;
 use crate::reader::marks::without_marks;
-use crate::reader::workbook::address::{Address, Area};
+use crate::reader::workbook::address::{Address, Area, column_name};
 use crate::reader::workbook::{Cell, Row, Sheet, Value, Workbook};
 use crate::{Format, Refusal};
 
@@ -139,8 +139,6 @@ fn or_empty(text: String) -> String {
 /// Each cell has its column, so that a value in the wrong one shows.
 fn row_text(row: Option<&Row>) -> String {
     let Some(row) = row else { return or_empty(String::new()) };
-    let text_of = |cell: &Cell| {
-        format!("{} {}", crate::reader::workbook::address::column_name(cell.column), cell_text(Some(cell), row.number))
-    };
+    let text_of = |cell: &Cell| format!("{} {}", column_name(cell.column), cell_text(Some(cell), row.number));
     Vec::from_iter(row.cells.iter().map(text_of)).join(" | ")
 }

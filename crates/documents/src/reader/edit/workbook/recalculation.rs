@@ -55,9 +55,9 @@ pub fn run(book: &mut Book<'_>, before: &Book<'_>) -> Recalculation {
     }
 
     let is_wanted = with_uncalculated_precedents(book, &nodes, &is_dirty);
-    let is_doubtful =
+    let is_doubtful_itself =
         |index: usize| nodes[index].expansion.is_volatile || (is_wanted[index] && !is_checked(book, &nodes[index]));
-    let mut is_doubtful = Vec::from_iter((0..nodes.len()).map(is_doubtful));
+    let mut is_doubtful = Vec::from_iter((0..nodes.len()).map(is_doubtful_itself));
     spread(book, &nodes, &mut is_doubtful, CellSet::default());
     let tried = Vec::from_iter((0..nodes.len()).filter(|index| is_wanted[*index] && !is_doubtful[*index]));
     let tried_nodes = Vec::from_iter(tried.iter().map(|index| &nodes[*index]));

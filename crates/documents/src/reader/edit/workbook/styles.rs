@@ -149,7 +149,7 @@ fn add_plain_styles(package: &mut Package<'_>) -> io::Result<String> {
         PART,
         "application/vnd.openxmlformats-officedocument.spreadsheetml.styles+xml",
     )?;
-    office_parts::add_relationship(package, &package.main_part()?, KIND, &format!("Target=\"/{PART}\""))?;
+    office_parts::add_relationship(package, &package.main_part()?, KIND, PART)?;
     Ok(PART.to_owned())
 }
 

@@ -11,7 +11,7 @@ use crate::EditProblem;
 use crate::reader::edit::EditFailure;
 use crate::reader::package::parse_xml;
 use crate::reader::source::{child, elements, name};
-use crate::reader::splice::{Splices, escaped, prefix_of};
+use crate::reader::splice::{Splices, escaped, escaped_attribute, prefix_of};
 use crate::reader::workbook::address::Address;
 use crate::reader::workbook::formula_token::{TokenKind, tokens};
 use crate::reader::workbook::rich_text::with_escapes;
@@ -103,6 +103,6 @@ fn follow_total(splices: &mut Splices, column: Node<'_, '_>, cell: &Cell, row: u
             None => splices.append(column, &element),
         }
     } else if let Some(label) = cell.text() {
-        splices.insert(after_name, format!(" totalsRowLabel=\"{}\"", crate::reader::splice::escaped_attribute(label)));
+        splices.insert(after_name, format!(" totalsRowLabel=\"{}\"", escaped_attribute(label)));
     }
 }
