@@ -286,6 +286,19 @@ fn a_header_may_be_years_or_lack_its_corner_or_repeat_a_name() {
 }
 
 #[test]
+fn a_row_that_is_only_numbered_is_named_and_stays_if_filled_ones_follow() {
+    let server = Server::start();
+    for (rows, free, warning) in [
+        ("101|갑\n102\n103|을\n104", json!([[102], [104]]), "Used, though only numbered: rows 3, 5."),
+        ("101|갑\n102|을\n103", json!([]), "Left out as empty, though numbered: row 4."),
+    ] {
+        let answer =
+            ask(&server, workbook(&format!("번호|사용자\n{rows}"), &[]), "SELECT 번호 FROM t WHERE 사용자 IS NULL");
+        assert_eq!((&answer["rows"], &answer["warnings"][0]), (&free, &json!(warning)));
+    }
+}
+
+#[test]
 fn the_rows_that_a_form_has_only_numbered_are_empty() {
     let server = Server::start();
     let rows = "1|책상|10\n2|의자|30\n3||=D4*E4→0\n4\n5";

@@ -25,6 +25,10 @@ pub enum Doubt {
     ApartInFoot,
     #[strum(to_string = "Used, though perhaps a heading or a note")]
     PerhapsHeading,
+    #[strum(to_string = "Used, though only numbered")]
+    OnlyNumbered,
+    #[strum(to_string = "Left out as empty, though numbered")]
+    EmptyButNumbered,
     #[strum(to_string = "Left out as a total, though the rows used do not add up to it")]
     TotalDiffers,
     #[strum(to_string = "Left out as a total, though it may be data that adds up by chance")]

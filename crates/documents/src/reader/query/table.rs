@@ -40,8 +40,9 @@ impl Table {
         let (mut above, mut body): (Vec<_>, Vec<_>) = filled_rows.partition(|row| row.number <= header.last_row);
         above.retain(|row| row.number < header.first_row);
         let last_row = body.last().map_or(0, |row| row.number);
+        let mut doubts = Vec::from_iter(earlier_header(&above).map(|row| (Doubt::PerhapsEarlierTable, row)));
         if let Some(column) = header.numbering_column(sheet) {
-            body.retain(|row| !is_only_numbered(row, column));
+            doubts.extend(drop_spare_rows(&mut body, column));
         }
         let evidence = notation_evidence(sheet, &body);
         let shown_mark = if has_semicolons { evidence.iter().find_map(NotationEvidence::decimal_mark) } else { None };
@@ -87,8 +88,7 @@ impl Table {
         database.add_table(name, &definitions, used.iter().map(|row| values_of(row, &columns, &mut merges)))?;
 
         let mut row_warnings = verdicts.doubts;
-        let earlier_table = earlier_header(&above).map(|row| (Doubt::PerhapsEarlierTable, row));
-        row_warnings.extend(doubt::sentences(earlier_table.into_iter()));
+        row_warnings.extend(doubt::sentences(doubts.into_iter()));
         let hidden = used.iter().filter(|row| sheet.is_row_hidden(row.number)).count();
         if hidden > 0 {
             row_warnings.push(format!("The rows used include {hidden} that the sheet hides or filters out."));
@@ -127,11 +127,21 @@ impl LeftOut {
     }
 }
 
-/// Whether a row is one that a form has numbered beforehand, and that nobody has filled in. Its formulas then give 0.
-fn is_only_numbered(row: &Row, numbering_column: u32) -> bool {
-    let is_numbered = row.cell(numbering_column).is_some_and(|cell| !cell.is_blank() && !is_label(cell));
-    let mut others = filled(row).filter(|cell| cell.column != numbering_column);
-    is_numbered && others.all(|cell| cell.formula.is_some() && cell.value == Value::Number(0.0))
+/// Drops the rows that a form has numbered beforehand, and that nobody has filled in. A form is filled from its top, so if
+/// there is a gap, the numbers stand for something, such as lockers of which some are free, and all the rows stay.
+fn drop_spare_rows<'a>(body: &mut Vec<&'a Row>, numbering_column: u32) -> Vec<(Doubt, &'a Row)> {
+    let is_numbered = |row: &Row| row.cell(numbering_column).is_some_and(|cell| !cell.is_blank() && !is_label(cell));
+    let is_only_numbered = |row: &Row| {
+        let mut others = filled(row).filter(|cell| cell.column != numbering_column);
+        // The formulas of a row that is not filled in give 0.
+        is_numbered(row) && others.all(|cell| cell.formula.is_some() && cell.value == Value::Number(0.0))
+    };
+    let mut from_first_spare = body.iter().skip_while(|row| !is_only_numbered(row));
+    if from_first_spare.any(|row| is_numbered(row) && !is_only_numbered(row)) {
+        body.iter().filter(|row| is_only_numbered(row)).map(|row| (Doubt::OnlyNumbered, *row)).collect()
+    } else {
+        body.extract_if(.., |row| is_only_numbered(row)).map(|row| (Doubt::EmptyButNumbered, row)).collect()
+    }
 }
 
 /// A row of a CSV has the number of its first line, and its texts may have several.
