@@ -219,17 +219,21 @@ def renames_through_an_index(client: Client, case: Case) -> None:
 def renames_exports_and_properties_with_no_warning(client: Client, case: Case) -> None:
     module = case.root / "src/click/shop.py"
     text = (
-        '__all__ = [\n    "FUNCTION",\n]\n\n\ndef FUNCTION() -> int:\n    return 1\n\n\n'
+        '__all__ = [  # (public)\n    "FUNCTION",\n]\n\n\ndef FUNCTION() -> int:\n    return 1\n\n\n'
         "class Cart:\n    @property\n    def PROPERTY(self) -> int:\n        return 1\n\n"
         "    @PROPERTY.setter\n    def PROPERTY(self, value: int) -> None: ...\n\n\n"
         "Cart().PROPERTY = Cart().PROPERTY\n"
     )
     module.write_text(text.replace("FUNCTION", "old_sum").replace("PROPERTY", "old_size"))
+    facade = module.with_name("facade.py")
+    facade.write_text('from .shop import *\n\n__all__ = ["old_sum"]\n')
     for name, line, new_name in [("old_sum", 6, "new_sum"), ("old_size", 12, "new_size")]:
         renamed = client.call("rename_symbol", name=name, at=f"src/click/shop.py:{line}", new_name=new_name)
         assert not renamed.get("warnings") and not renamed["left"], renamed
     assert module.read_text() == text.replace("FUNCTION", "new_sum").replace("PROPERTY", "new_size")
+    assert "new_sum" in facade.read_text()
     module.unlink()
+    facade.unlink()
 
 
 def doubts_what_tsc_does_not_check(client: Client, case: Case) -> None:

@@ -18,6 +18,7 @@ pub struct Mention {
     pub path: WorkspacePath,
     pub range: Range<usize>,
     pub line: usize,
+    pub column: usize,
     pub text: String,
     /// This is empty if the server does not know what the name means here.
     pub(super) definitions: Places,
@@ -53,6 +54,16 @@ pub fn doubtful_mentions(
     drop_namesakes(conversation, &mut report, &target.identity);
     warn_of_unseen_uses(conversation, &target.name, &[])?;
     Ok(report)
+}
+
+/// The lines of those places in a file at which the server does not know what the name means.
+pub fn unresolved_lines(
+    conversation: &mut Conversation<'_>,
+    source: &Source,
+    names: Vec<Range<usize>>,
+) -> Result<BTreeSet<usize>, ServerError> {
+    let mentions = conversation.while_open(source, |server| mentions_in(server, source, names))?;
+    Ok(mentions.iter().filter(|mention| !mention.is_resolved()).map(|mention| mention.line).collect())
 }
 
 pub(super) fn drop_namesakes(conversation: &Conversation<'_>, report: &mut MentionReport, identity: &Places) {
@@ -110,9 +121,9 @@ fn mentions_in(
     let mut mentions = Vec::new();
     for range in ranges {
         let definitions = definitions_at(conversation, path, source.position(range.start))?;
-        let (line, _) = source.line_and_column(range.start);
+        let (line, column) = source.line_and_column(range.start);
         let text = source.line_around(&range);
-        mentions.push(Mention { path: path.clone(), range, line, text, definitions });
+        mentions.push(Mention { path: path.clone(), range, line, column, text, definitions });
     }
     Ok(mentions)
 }

@@ -32,7 +32,7 @@ pub use diagnostics::{CheckReport, Problem, Severity, check_files};
 pub use error::ServerError;
 pub use family::Family;
 pub use finder::{Choice, Finder};
-pub use mentions::{MentionReport, doubtful_mentions};
+pub use mentions::{Mention, MentionReport, doubtful_mentions, unresolved_lines};
 pub use navigation::{Anchor, Place, Places, Target, find_references, identify, other_files_with};
 pub use pool::{Approval, Pool, ServerHandle, Timing};
 pub use rename::{RenamePlan, confirm_unchanged, plan_rename};

@@ -19,6 +19,7 @@ type EditsByFile = BTreeMap<WorkspacePath, Vec<TextEdit>>;
 
 pub struct RenamePlan {
     pub files: Vec<RenamedFile>,
+    /// Each mention's `range` is in the text before the rename. Its line, column and text are those after it.
     pub left: MentionReport,
 }
 
@@ -27,6 +28,8 @@ pub struct RenamedFile {
     pub bytes: Vec<u8>,
     /// The parts of its text that are replaced, in order.
     pub ranges: Vec<Range<usize>>,
+    /// Where each replacement ends in the new text.
+    new_ends: Vec<usize>,
     pub changed_lines: usize,
     /// Where the file held the new name already.
     pub new_names: Vec<Range<usize>>,
@@ -43,7 +46,8 @@ pub fn plan_rename(
     keep_untyped: Option<impl Fn(&FileVersion, &mut Vec<Range<usize>>)>,
 ) -> Result<RenamePlan, ServerError> {
     conversation.open_files_with_name(&target.name)?;
-    let (mut edits, mut left) = if keep_untyped.is_some() && target.definitions.is_empty() {
+    let takes_only_untyped = keep_untyped.is_some() && target.definitions.is_empty();
+    let (mut edits, mut left) = if takes_only_untyped {
         let mut left = find_mentions(conversation, &target.name, |_, _| {})?;
         drop_namesakes(conversation, &mut left, &target.identity);
         (EditsByFile::new(), left)
@@ -57,12 +61,37 @@ pub fn plan_rename(
     if edits.is_empty() {
         return Err(nothing_to_rename(conversation));
     }
-    let files = apply_all(conversation, &edits, &target.name, new_name)?;
+    let mut files = apply_all(conversation, &edits, &target.name, new_name)?;
+    if takes_only_untyped {
+        // This finishes an earlier rename, which is what put the new name there.
+        files.iter_mut().for_each(|file| file.new_names.clear());
+    }
+    describe_as_renamed(&mut left.mentions, &files, &target.name);
     if conversation.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
         return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
     }
     warn_of_unseen_uses(conversation, &target.name, &edits.keys().collect::<Vec<_>>())?;
     Ok(RenamePlan { files, left })
+}
+
+/// A caller goes on from what it is shown, and an edit earlier in a line changes that line and moves what follows.
+fn describe_as_renamed(mentions: &mut [Mention], files: &[RenamedFile], name: &str) {
+    for in_file in mentions.chunk_by_mut(|left, right| left.path == right.path) {
+        let Ok(index) = files.binary_search_by(|file| file.before.path.cmp(&in_file[0].path)) else { continue };
+        let RenamedFile { before, bytes, ranges, new_ends, .. } = &files[index];
+        let after = Source::of(FileVersion { path: before.path.clone(), bytes: bytes.clone(), mode: None });
+        for mention in in_file {
+            let start = match ranges.partition_point(|range| range.end <= mention.range.start).checked_sub(1) {
+                Some(last) => new_ends[last] + (mention.range.start - ranges[last].end),
+                None => mention.range.start,
+            };
+            let range = start..start + name.len();
+            if after.text.get(range.clone()) == Some(name) {
+                (mention.line, mention.column) = after.line_and_column(start);
+                mention.text = after.line_around(&range);
+            }
+        }
+    }
 }
 
 /// The server's edits with those that it is known to miss, and the places that they leave.
@@ -95,7 +124,8 @@ fn edits_of_symbol(
             |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
         let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
         add_edits(conversation, &mut edits, &missed, new_name)?;
-    } else if is_python {
+    }
+    if is_python {
         let exported = take_exported_names(conversation, target, &mut left, |path| edits.contains_key(path))?;
         add_edits(conversation, &mut edits, &exported, new_name)?;
     } else if conversation.family == Family::TypeScript {
@@ -315,10 +345,17 @@ fn apply(source: Source, mut edits: Vec<TextEdit>, name: &str, new_name: &str) -
     }
     let bytes = source.replace(&replacements)?;
     let has_member_use = replacements.iter().any(|(range, _)| source.text[..range.start].ends_with('.'));
+    let (mut removed, mut added) = (0, 0);
+    let mut new_ends = Vec::new();
+    for (range, new_text) in &replacements {
+        removed += range.len();
+        added += new_text.len();
+        new_ends.push(range.end - removed + added);
+    }
     let ranges = replacements.into_iter().map(|(range, _)| range).collect();
     let changed_lines = edits.chunk_by(|left, right| left.range.start.line == right.range.start.line).count();
     let new_names = source.occurrences(new_name).collect();
-    Ok(RenamedFile { before: source.file, bytes, ranges, changed_lines, new_names, has_member_use })
+    Ok(RenamedFile { before: source.file, bytes, ranges, new_ends, changed_lines, new_names, has_member_use })
 }
 
 /// `others` are in order, and do not overlap.

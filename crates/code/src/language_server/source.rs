@@ -122,7 +122,7 @@ impl Source {
     }
 
     /// Where `name` stands as a whole word.
-    pub(super) fn occurrences<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    pub fn occurrences<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         // Only an empty name can match inside a character.
         let starts = memchr::memmem::find_iter(self.text.as_bytes(), name).filter(|at| self.text.is_char_boundary(*at));
         let ranges = starts.map(|start| start..start + name.len());

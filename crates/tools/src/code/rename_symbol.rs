@@ -6,7 +6,8 @@ use onputer_base::error_code::ErrorCode;
 use onputer_base::text::brief_list;
 use onputer_code::analysis::{has_any_in_code, has_syntax_errors, keep_uses};
 use onputer_code::language_server::{
-    Anchor, Conversation, Family, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify, plan_rename,
+    Anchor, Conversation, Family, Mention, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify,
+    plan_rename,
 };
 use onputer_workspace::{FileVersion, Plan, WorkspacePath, Writer};
 use schemars::JsonSchema;
@@ -209,11 +210,12 @@ fn list_left(call: &Call<'_>, server: &Conversation<'_>, account: &MentionReport
         keep_uses(&call.analysis(), &source.file, &mut uses);
         untyped += uses.len();
         for in_line in in_file.chunk_by(|left, right| left.line == right.line) {
-            let first = &in_line[0];
-            let (line, column) = source.line_and_column(first.range.start);
-            let place = LeftPlace { path: first.path.to_string(), line, column, text: first.text.clone() };
-            if in_line.iter().any(|mention| uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok())
-            {
+            let is_use =
+                |mention: &&Mention| uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok();
+            let first_use = in_line.iter().find(is_use);
+            let Mention { path, line, column, text, .. } = first_use.unwrap_or(&in_line[0]);
+            let place = LeftPlace { path: path.to_string(), line: *line, column: *column, text: text.clone() };
+            if first_use.is_some() {
                 on_untyped.push(place);
             } else if in_line.iter().any(|mention| mention.is_resolved()) {
                 in_code.push(place);

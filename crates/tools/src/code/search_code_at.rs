@@ -1,5 +1,6 @@
 //! search_code with `at`.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use onputer_base::parallel;
@@ -9,7 +10,7 @@ use onputer_code::analysis::{
 };
 use onputer_code::language_server::{
     Anchor, Conversation, Family, Places, ServerError, Source, Target, doubtful_mentions, find_references, identify,
-    other_files_with,
+    other_files_with, unresolved_lines,
 };
 use onputer_workspace::{WorkspacePath, is_within};
 
@@ -18,6 +19,9 @@ use crate::output::page::count;
 use crate::tool::{Call, ToolError};
 
 const NAMED_PATHS: usize = 3;
+const NAMED_PLACES: usize = 10;
+/// Each place takes one question to the server.
+const MAX_ASKED_PLACES: usize = 200;
 
 /// `start` narrows the matches, and `lookup.query` is not used.
 pub struct ServerLookup<'a> {
@@ -65,6 +69,11 @@ impl ServerLookup<'_> {
             return Ok((found, confidence));
         }
         let mut found = self.page_of(server, &references)?;
+        let untyped = self.untyped_uses_beside(server, &target, &references, &found.symbols)?;
+        if !untyped.is_empty() {
+            let untyped = brief_list(&untyped, NAMED_PLACES);
+            found.coverage.warn(format!("These are on untyped values, and may be uses too: {untyped}"));
+        }
         let others = other_files_with(server, &target.name, &[&references, &target.identity]);
         if !others.is_empty() {
             let others = brief_list(&others, NAMED_PATHS);
@@ -73,6 +82,36 @@ impl ServerLookup<'_> {
                 .warn(format!("The name is also in {others}: namesakes, or uses that the server cannot see."));
         }
         Ok((found, Confidence::Semantic))
+    }
+
+    /// The uses of the name that the server cannot place, as `path:line`. It looks only in the files that the caller would
+    /// take to be dealt with: those of the page, and that of the definition.
+    fn untyped_uses_beside(
+        &self,
+        server: &mut Conversation<'_>,
+        target: &Target,
+        references: &Places,
+        page: &[Symbol],
+    ) -> Result<Vec<String>, ServerError> {
+        let on_page = BTreeSet::from_iter(page.iter().map(|symbol| symbol.path.as_str()));
+        let shown = references.shown.iter().filter(|place| on_page.contains(place.path.as_str()));
+        let paths = BTreeSet::from_iter(shown.chain(&target.definitions.shown).map(|place| &place.path));
+        let mut untyped = Vec::new();
+        let mut room = MAX_ASKED_PLACES;
+        for path in paths {
+            let source = server.read(path)?;
+            let known = references.shown.iter().chain(&target.identity.shown).filter(|place| place.path == *path);
+            let known = BTreeSet::from_iter(known.filter_map(|place| Some(place.range_in(&source).ok()?.start)));
+            let mut names = Vec::from_iter(source.occurrences(&target.name));
+            names.retain(|name| !known.contains(&name.start) && !target.is_defined_at(&source, name));
+            keep_uses(&self.call.analysis(), &source.file, &mut names);
+            names.truncate(room);
+            room -= names.len();
+            if !names.is_empty() {
+                untyped.extend(unresolved_lines(server, &source, names)?.iter().map(|line| format!("{path}:{line}")));
+            }
+        }
+        Ok(untyped)
     }
 
     /// The server knows of no use. These are the uses of the name that it cannot show to be of something else.

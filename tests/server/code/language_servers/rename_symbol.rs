@@ -55,6 +55,19 @@ fn uses_on_untyped_values_are_taken_along_or_by_one_more_call_but_prose_and_name
 }
 
 #[test]
+fn the_call_that_finishes_a_rename_points_at_the_line_as_it_is_now_and_sees_no_clash() {
+    let (server, _stage) = staged(json!({}));
+    server.files.write("loose.py", "door.close(); door.close(); print('close', get().close()); file.close()\n");
+    let rename = with(close_to_shut(), json!({"new_name": "s"}));
+    let shown = server.text("rename_symbol", rename.clone());
+    assert_has(&shown, &["loose.py:1: door.s(); door.s(); print(", r#"at "loose.py:1:42""#]);
+
+    let shown = server.text("rename_symbol", with(rename, json!({"untyped": true, "at": "loose.py:1:42"})));
+    assert_eq!(server.files.text("loose.py"), "door.s(); door.s(); print('close', get().s()); file.close()\n");
+    assert!(!shown.contains("clash"), "{shown}");
+}
+
+#[test]
 fn the_new_name_is_a_clash_in_code_but_not_in_a_comment() {
     let (server, _stage) = staged(json!({}));
     for (line, clashes) in

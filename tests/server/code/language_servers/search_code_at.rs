@@ -152,3 +152,10 @@ fn the_first_program_on_path_that_starts_is_used_and_none_from_a_workspace() {
     let path = env::join_paths([&files.home, &stage.folder]).unwrap();
     assert_finds_the_uses(&Server::launch(&files, files.onputer().env("PATH", &path)));
 }
+
+#[test]
+fn an_untyped_use_in_a_file_that_has_known_ones_is_named() {
+    let (server, _stage) = staged(json!({}));
+    server.files.write("main.py", "door.close()\nfile.close()  # close it\nget().close()\n");
+    assert_has(&server.text("search_code", uses_of_close()), &["may be uses too: main.py:3\n"]);
+}
