@@ -30,7 +30,7 @@ pub struct Impact {
 #[derive(Serialize, JsonSchema)]
 pub struct Dependent {
     pub path: String,
-    via: String,
+    pub via: String,
     pub depth: usize,
     pub confidence: Confidence,
 }

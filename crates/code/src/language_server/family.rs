@@ -57,6 +57,11 @@ impl Family {
         names.contains(&name)
     }
 
+    /// Whether a file that is not source code may decide what counts as a problem. TypeScript can import any JSON.
+    pub fn may_depend_on(self, name: &str) -> bool {
+        self.is_set_up_by(name) || (self == Self::TypeScript && stem_and_extension(name).1 == "json")
+    }
+
     /// Whether a symbol may be renamed to this. The servers for Python and TypeScript write whatever they are given.
     pub fn is_a_name(self, text: &str) -> bool {
         let bare = match self {

@@ -191,9 +191,19 @@ pub fn has_objects(repository: &Repository<'_>, ids: &[&str]) -> Result<bool, Gi
 
 /// A file's bytes at the last commit, or `None` if that lacks the file.
 pub fn committed_bytes(repository: &Repository<'_>, path: &WorkspacePath) -> Result<Option<Vec<u8>>, GitError> {
-    let object = format!("HEAD:./{}", repository.pathspec(path));
+    let object = at_last_commit(repository, path);
     match repository.git.run_for_bytes(&["cat-file", "blob", &object], Vec::new()) {
         Err(GitError::GitFailed(_)) => Ok(None),
         bytes => bytes.map(Some),
     }
+}
+
+/// Whether the last commit has each of the files.
+pub fn are_committed(repository: &Repository<'_>, paths: &[WorkspacePath]) -> Result<bool, GitError> {
+    let objects = Vec::from_iter(paths.iter().map(|path| at_last_commit(repository, path)));
+    Ok(paths.is_empty() || has_objects(repository, &Vec::from_iter(objects.iter().map(String::as_str)))?)
+}
+
+fn at_last_commit(repository: &Repository<'_>, path: &WorkspacePath) -> String {
+    format!("HEAD:./{}", repository.pathspec(path))
 }

@@ -26,7 +26,7 @@ use status::WorkTree;
 
 pub use changes::{complete_section, current_branch};
 pub use error::GitError;
-pub use history::{BlamedLine, Commit, blame, commit_log, committed_bytes, has_objects, show_commit};
+pub use history::{BlamedLine, Commit, are_committed, blame, commit_log, committed_bytes, has_objects, show_commit};
 pub use ignore_cache::IgnoreCache;
 pub(crate) use private_history::PrivateHistory;
 pub use repository_guard::RepositoryGuard;

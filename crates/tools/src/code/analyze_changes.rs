@@ -7,7 +7,7 @@ use onputer_code::analysis::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::chosen_files::{ChangedFiles, files_at, uncommitted};
+use super::chosen_files::{ChangedFiles, Uncommitted, files_at, uncommitted};
 use crate::output::budget;
 use crate::output::page::{Page, Show, comma_list, count};
 use crate::tool::schema::PathText;
@@ -26,7 +26,7 @@ const DEPENDENTS_IN_TEXT: usize = 40;
 const TESTS_IN_TEXT: usize = 10;
 
 /// What changed files may affect: their importers, related tests (best first), and commands to check them (not run). Without
-/// `paths`, takes Git's changes.
+/// `paths`, takes Git's unstaged changes.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeChanges {
     #[schemars(length(min = 1, max = 1000))]
@@ -67,7 +67,8 @@ impl Tool for AnalyzeChanges {
                 paths.dedup();
                 ChangedFiles { paths, excluded_paths: 0, not_compared: Vec::new() }
             }
-            None => uncommitted(call, self.staged)?,
+            None if self.staged => uncommitted(call, Uncommitted::Staged)?,
+            None => uncommitted(call, Uncommitted::Unstaged)?,
         };
         let Impact { affected_areas, dependents, related_tests, recommended_commands, review_signals, mut coverage } =
             find_impact(&call.analysis(), &changed)?;

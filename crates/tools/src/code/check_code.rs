@@ -1,19 +1,19 @@
 //! The `check_code` tool.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text::{brief_list, first_chars};
 use onputer_code::analysis::find_impact;
 use onputer_code::language_server::{
-    CheckReport, CommittedFiles, Family, Problem, Severity, check_files, mark_new_problems,
+    CheckReport, CommittedFiles, Family, Problem, Severity, Source, check_files, mark_new_problems,
 };
-use onputer_process::git::committed_bytes;
-use onputer_workspace::{EntryKind, WorkspacePath, stem_and_extension};
+use onputer_process::git::{are_committed, committed_bytes};
+use onputer_workspace::{EntryKind, WorkspacePath, parents, stem_and_extension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::chosen_files::{files_at, uncommitted};
+use super::chosen_files::{Uncommitted, files_at, uncommitted};
 use super::language_server_use;
 use crate::output::budget;
 use crate::output::page::{Page, Show, count, single_spaced};
@@ -26,7 +26,7 @@ const SHOWN_PROBLEMS: usize = 100;
 const PROBLEMS_BYTES: usize = 24_000;
 const MESSAGE_CHARS: usize = 600;
 const SHOWN_UNCHECKED: usize = 30;
-/// Telling new problems from old takes a run of Git for each file.
+/// Telling new problems from old takes a run of Git for each changed file.
 const MAX_COMPARED_FILES: usize = 50;
 const NAMED_PATHS: usize = 5;
 
@@ -147,7 +147,7 @@ fn named_files(
 
 /// The changed files come first. A deleted file is not checked, but its importers are.
 fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> Result<Vec<WorkspacePath>, ToolError> {
-    let changes = uncommitted(call, false).map_err(|mut error| {
+    let changes = uncommitted(call, Uncommitted::All).map_err(|mut error| {
         if error.is(ErrorCode::NotARepository) || error.is(ErrorCode::GitMissing) {
             error.message = "without Git, the changed files are not known; pass `paths`".to_owned();
         }
@@ -161,9 +161,17 @@ fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> R
         warnings.push(format!("No language server reads these changed files: {}", brief_list(&others, NAMED_PATHS)));
     }
     let dependents = find_impact(&call.analysis(), &changes.paths)?.dependents;
-    let importers = dependents.iter().filter(|dependent| dependent.depth == 1);
     let mut paths = changes.paths;
-    paths.extend(importers.filter_map(|importer| call.workspace.resolve(&importer.path).ok()));
+    // A package's index hands on what it imports, so its importers are as near to the change. The nearest come first.
+    let mut indexes = HashSet::new();
+    for dependent in &dependents {
+        if dependent.depth == 1 || indexes.contains(&dependent.via) {
+            paths.extend(call.workspace.resolve(&dependent.path).ok());
+            if matches!(stem_and_extension(&dependent.path).0, "__init__" | "index") {
+                indexes.insert(&dependent.path);
+            }
+        }
+    }
     let mut seen = HashSet::new();
     paths.retain(|path| {
         is_served(path) && matches!(call.workspace.kind(path), Ok(Some(EntryKind::File))) && seen.insert(path.clone())
@@ -177,28 +185,42 @@ fn committed_files(call: &Call<'_>, family: Family, problems: &[Problem]) -> Opt
     if problems.is_empty() {
         return None;
     }
-    let changed = uncommitted(call, false).ok()?.paths;
-    let is_of_settings = |path: &WorkspacePath| {
-        matches!(stem_and_extension(path.name()).1, "json" | "toml" | "cfg" | "ini" | "mod" | "work")
+    let changed = uncommitted(call, Uncommitted::All).ok()?.paths;
+    if changed.iter().any(|path| family.may_depend_on(path.name())) {
+        return None;
+    }
+    let changed = Vec::from_iter(changed.into_iter().filter(|path| Family::of(path.as_str()) == Some(family)));
+    let can_be_compared = |path: &WorkspacePath| {
+        matches!(call.workspace.kind(path), Ok(Some(EntryKind::File))) && !is_in_inner_repository(call, path)
     };
-    if changed.iter().any(is_of_settings) {
+    if changed.len() > MAX_COMPARED_FILES || !changed.iter().all(can_be_compared) {
         return None;
     }
-    let mut paths: BTreeSet<_> = changed.into_iter().filter(|path| Family::of(path.as_str()) == Some(family)).collect();
+    let mut unchanged = Vec::new();
     for in_file in problems.chunk_by(|left, right| left.path == right.path) {
-        paths.insert(call.workspace.resolve(&in_file[0].path).ok()?);
+        unchanged.push(call.workspace.resolve(&in_file[0].path).ok()?);
     }
-    let exists = |path: &WorkspacePath| matches!(call.workspace.kind(path), Ok(Some(EntryKind::File)));
-    if paths.len() > MAX_COMPARED_FILES || !paths.iter().all(exists) {
+    unchanged.retain(|path| !changed.contains(path));
+    let repository = call.repository(&call.workspace.resolve("").ok()?, call.deadline).ok()?;
+    // No commit here has a file that is ignored or another repository's, however old its problems are.
+    if !are_committed(&repository, &unchanged).ok()? {
         return None;
     }
-    let repository = call.repository(&call.workspace.resolve("").ok()?, call.deadline).ok()?;
     let mut committed = CommittedFiles::new();
-    for path in paths {
+    for path in changed {
         let bytes = committed_bytes(&repository, &path).ok()?;
         committed.insert(path, bytes);
     }
+    for path in unchanged {
+        let bytes = Source::read(call.workspace, &path).ok()?.file.bytes;
+        committed.insert(path, Some(bytes));
+    }
     Some(committed)
+}
+
+fn is_in_inner_repository(call: &Call<'_>, path: &WorkspacePath) -> bool {
+    let mut folders = parents(path.as_str()).filter(|folder| !folder.is_empty());
+    folders.any(|folder| call.workspace.root().join(folder).join(".git").symlink_metadata().is_ok())
 }
 
 fn is_served(path: &WorkspacePath) -> bool {
@@ -261,7 +283,7 @@ impl Show for Checked {
                 count(self.checked_files + self.unchecked_files, "file")
             ));
         } else {
-            page.line("nothing was checked: no such file is source code; pass other `paths`");
+            page.line("nothing was checked: no source file is among the `paths`, or without those among Git's changes");
         }
         for in_file in self.problems.chunk_by(|left, right| left.path == right.path && left.new == right.new) {
             let mark = match in_file[0].new {

@@ -1,5 +1,7 @@
 //! The files that analyze_changes and check_code work on: Git's uncommitted ones, or those at a path.
 
+use std::collections::BTreeSet;
+
 use onputer_process::git::read_work_tree;
 use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
@@ -13,10 +15,23 @@ pub struct ChangedFiles {
     pub not_compared: Vec<String>,
 }
 
-pub fn uncommitted(call: &Call<'_>, staged: bool) -> Result<ChangedFiles, ToolError> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Uncommitted {
+    Staged,
+    Unstaged,
+    All,
+}
+
+pub fn uncommitted(call: &Call<'_>, which: Uncommitted) -> Result<ChangedFiles, ToolError> {
     let root = call.workspace.resolve("")?;
     let tree = read_work_tree(call.repository(&root, call.deadline)?, &root)?;
-    let names = tree.changed_paths(staged)?;
+    let mut names = BTreeSet::new();
+    if which != Uncommitted::Unstaged {
+        names.extend(tree.changed_paths(true)?);
+    }
+    if which != Uncommitted::Staged {
+        names.extend(tree.changed_paths(false)?);
+    }
     let mut paths: Vec<_> = names.iter().filter_map(|name| call.workspace.resolve(name).ok()).collect();
     let excluded_paths = names.len() - paths.len();
     paths.sort();

@@ -53,6 +53,53 @@ fn new_problems_come_first_and_are_marked_where_that_can_be_told() {
 }
 
 #[test]
+fn what_imports_a_change_through_a_packages_index_is_checked_too() {
+    require!(has_program("git"), "Git");
+    let (server, _stage) = staged(json!({}));
+    server.files.write_all(&[
+        ("shop/__init__.py", "from .cart import total\n"),
+        ("shop/cart.py", "total = 1\n"),
+        ("near.py", "import shop\nBUG\n"),
+        ("far.py", "import near\nBUG\n"),
+    ]);
+    server.files.commit("first");
+    server.files.write("shop/cart.py", "total = 2\n");
+    assert_eq!(column(&server.call("check_code", json!({}))["problems"], "path"), json!(["near.py"]));
+}
+
+#[test]
+fn a_staged_change_is_checked_and_marked_whatever_data_has_changed_beside_it() {
+    require!(has_program("git"), "Git");
+    let (server, _stage) = staged(json!({}));
+    server.files.commit("first");
+    server.files.write_all(&[("door.py", "BUG\n"), ("prices.json", "{}\n")]);
+    server.files.git(&["add", "-A"]);
+    assert_has(&server.text("check_code", json!({})), &["door.py (new)"]);
+}
+
+#[test]
+fn a_new_problem_is_marked_however_many_files_have_old_ones() {
+    require!(has_program("git"), "Git");
+    let (server, _stage) = staged(json!({}));
+    for number in 0..60 {
+        server.files.write(&format!("옛 {number}.py"), "import door\nBUG\n");
+    }
+    server.files.commit("first");
+    server.files.write("door.py", "BUG\n");
+    assert_has(&server.text("check_code", json!({})), &["61 errors; checked 62 files; 1 new"]);
+}
+
+#[test]
+fn a_problem_that_no_commit_could_have_is_not_called_new() {
+    require!(has_program("git"), "Git");
+    let (server, _stage) = staged(json!({}));
+    server.files.write_all(&[(".gitignore", "made.py\n"), ("made.py", "BUG\n")]);
+    server.files.commit("first");
+    let shown = server.text("check_code", json!({"paths": ["made.py"]}));
+    assert!(shown.starts_with("1 error") && !shown.contains("new"), "{shown}");
+}
+
+#[test]
 fn a_file_that_was_not_checked_is_never_called_clean() {
     let (server, stage) = staged(json!({}));
     server.files.write_all(&[("notes.txt", "BUG"), ("a.go", "BUG")]);
