@@ -235,7 +235,9 @@ impl Show for ProcessReport {
             page.warn(warning);
         }
         if !status.state.is_finished() || self.background_children {
-            page.next(format!("read_process, process_id {}, offset {next_offset}", short_id(process_id)));
+            let tools =
+                if matches!(self.returned, Returned::Quiet) { "write_process or read_process" } else { "read_process" };
+            page.next(format!("{tools}, process_id {}, offset {next_offset}", short_id(process_id)));
         } else if self.hides_output && self.next_offset > 0 {
             page.next("read_process has its output");
         }

@@ -35,7 +35,8 @@ fn automatic_headline(task: &TaskSummary) -> String {
         (None, Some(change)) => (one_line(&change.path), task.status.to_string()),
         (None, None) => (String::new(), task.status.to_string()),
     };
-    format!("{} automatic {} `{subject}`, {state}, {}", short_id(task.task_id), task.title, short_time(task.updated_at))
+    let subject = if subject.is_empty() { subject } else { format!(" `{subject}`") };
+    format!("{} automatic {}{subject}, {state}, {}", short_id(task.task_id), task.title, short_time(task.updated_at))
 }
 
 fn started_headline(task: &TaskSummary) -> String {
