@@ -107,6 +107,11 @@ impl Scope {
         let owner = Owner::connect(config, file)?;
         let real = |path: &str| canonical(Path::new(path)).unwrap_or_else(|_| path.into());
         let all: Vec<_> = owner.workspaces()?.into_iter().map(|listed| (listed.id, real(&listed.path))).collect();
+        if all.is_empty() {
+            return Err("there is no workspace, and so no change; add a folder under Settings in the console"
+                .to_owned()
+                .into());
+        }
         let here = real(".");
         let chosen = match (self.workspace, &task, &all[..]) {
             (Some(wanted), _, _) => all.iter().find(|(id, _)| *id == wanted),

@@ -26,6 +26,13 @@ fn a_server_that_has_no_folder_yet_tells_about_itself() {
 }
 
 #[test]
+fn the_owners_commands_say_that_there_is_no_folder_yet() {
+    let server = Server::with(json!({"roots": []}));
+    assert_has(&server.files.run(&["doctor"]).stdout, &["FAIL  root      no folder is chosen"]);
+    assert_has(&server.files.run(&["undo", "--since", "30m"]).stderr, &["add a folder"]);
+}
+
+#[test]
 fn a_folder_is_in_force_once_its_page_has_loaded() {
     let server = Server::with(json!({"roots": []}));
     let browser = Browser::sign_in(&server);

@@ -150,6 +150,9 @@ fn examine_files(report: &mut Report, config: &Config, file: &ConfigFile) {
     for trust in super::approvals::describe_trust(file) {
         report.note("trust", &trust);
     }
+    if config.roots.is_empty() {
+        report.fail("root", "no folder is chosen; add one under Settings in the console");
+    }
     for root in &config.roots {
         let failed =
             |error| format!("{} cannot be read ({error}); change it with `onputer --workspaces`", root.display());
