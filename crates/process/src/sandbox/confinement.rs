@@ -104,6 +104,11 @@ impl Confinement {
         })
     }
 
+    /// For the trial. Where a sandbox leaks, its attempts replace a hidden file, and a kill would hide what they found.
+    pub(super) fn without_cover_watch(self) -> Self {
+        Self { uncovered: None, ..self }
+    }
+
     /// Whether a repository or an added path is hidden only because another command is running.
     pub fn hides_something_new(&self) -> bool {
         self.claim.view.hides_something_new

@@ -263,7 +263,7 @@ impl Sandbox {
         if let (SandboxPurpose::Command { network, .. }, Err(_)) = (&mut purpose, &proven.network) {
             *network = None;
         }
-        self.confine_with(proven.engine, root, purpose)
+        self.confine_with(proven.engine, root, purpose).map(Arc::new)
     }
 
     fn confine_with(
@@ -271,7 +271,7 @@ impl Sandbox {
         engine: Engine,
         root: &Path,
         purpose: SandboxPurpose<'_>,
-    ) -> Result<Arc<Confinement>, Unavailable> {
+    ) -> Result<Confinement, Unavailable> {
         match purpose {
             SandboxPurpose::Command { .. } => self.rules.check_writable(root)?,
             SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => self.rules.check_readable(root)?,
@@ -300,8 +300,7 @@ impl Sandbox {
             Engine::Container { .. } => container::Policy::of(&claim.view, root).ok_or(Unavailable::UnreadableRoot)?,
             Engine::Bubblewrap(_) | Engine::Seatbelt(_) => container::Policy::default(),
         };
-        let confinement = Confinement::new(engine, claim, policy, &self.rules, temporary_folder, network);
-        confinement.map(Arc::new).map_err(Unavailable::unprepared)
+        Confinement::new(engine, claim, policy, &self.rules, temporary_folder, network).map_err(Unavailable::unprepared)
     }
 
     fn open_network(&self, engine: &Engine, root: &Path, request: NetworkRequest<'_>) -> io::Result<CommandNetwork> {

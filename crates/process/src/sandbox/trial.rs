@@ -83,7 +83,8 @@ fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> 
     let confine = |connection_id| {
         let network = if has_network { Some(NetworkRequest { connection_id, hosts: &allowed_hosts }) } else { None };
         let purpose = SandboxPurpose::Command { granted: &[], needs_own_program: true, network };
-        sandbox.confine_with(engine.clone(), &folders.root, purpose)
+        let confinement = sandbox.confine_with(engine.clone(), &folders.root, purpose);
+        confinement.map(|confinement| Arc::new(confinement.without_cover_watch()))
     };
     let confinement = confine("own")?;
     let empty_run = folders.launch(&[], real_rules)?.confined(confinement.clone());
