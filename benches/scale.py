@@ -1,18 +1,16 @@
 """How time and memory grow: with the code, and with the history."""
 
-import hashlib
-import json
 import os
 import shutil
 import subprocess
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from client import Client, scratch, serve, serve_in, status
-from console import Browser
+from console import PLACEHOLDER, Browser, copy_task
 from measure import SETTLING_SECONDS, number, row, spread, table, timed, times
 
 SOURCE = {".py", ".ts", ".js", ".mjs", ".cjs"}
@@ -72,20 +70,6 @@ def code(corpus: Path) -> None:
                 row(str(count), *cells, spread(times(inspect, 3)), peak(client))
 
 
-def copy_task(source: Path, history: Path) -> None:
-    """Only the log, with new ids and a new chain: a start reads no artifact."""
-    task_id, operation_id, previous, lines = str(uuid.uuid4()), str(uuid.uuid4()), None, []
-    for event in map(json.loads, (source / "events.jsonl").read_text().splitlines()):
-        del event["hash"]
-        event.update(task_id=task_id, prev_hash=previous)
-        if "operation_id" in event:
-            event["operation_id"] = operation_id
-        previous = hashlib.sha256(json.dumps(event, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-        lines.append(json.dumps({**event, "hash": previous}, separators=(",", ":")) + "\n")
-    (history / task_id).mkdir()
-    (history / task_id / "events.jsonl").write_text("".join(lines))
-
-
 def page_times(client: Client, path: str) -> str:
     return spread(times(partial(Browser(client).page, path), 20))
 
@@ -94,7 +78,7 @@ def history(corpus: Path) -> None:
     table("History", "Tasks", "Start", "ripgrep", "With no index", "Memory", "`list_tasks`")
     with scratch() as home, scratch() as root:
         with serve_in(home, [root]) as client:
-            model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
+            model = home / "history" / client.call("write_file", path=PLACEHOLDER, content="a\n")["task_id"]
 
         def start() -> float:
             began = time.perf_counter()
@@ -102,12 +86,12 @@ def history(corpus: Path) -> None:
                 return (time.perf_counter() - began) * 1000
 
         for had, count in [(1, 5000), (5000, 50_000)]:
-            for _ in range(count - had):
-                copy_task(model, home / "history")
+            for index in range(had, count):
+                copy_task(model, home / "history", datetime.now(UTC), f"{index}.txt", 0)
             os.sync()
             time.sleep(SETTLING_SECONDS)
-            for index in (home / "history").glob("index.db*"):
-                index.unlink()
+            for file in (home / "history").glob("index.db*"):
+                file.unlink()
             verifying, starts, scans = start(), [], []
             for _ in range(9):
                 starts.append(start())
