@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use onputer_base::platform;
 use onputer_tools::services::Services;
 use tokio::sync::watch;
 use tokio::task;
@@ -25,6 +26,7 @@ pub async fn run(services: watch::Receiver<Arc<Services>>) {
             do_chore(delete_what_is_old).await;
         }
         do_chore(Services::tidy).await;
+        do_chore(|_| platform::return_free_memory()).await;
     }
 }
 

@@ -62,6 +62,16 @@ pub enum Privacy {
     UserOnly,
 }
 
+/// Gives freed memory back to the system. glibc would keep it, in a heap for each of many threads, and after a burst of
+/// large calls that is hundreds of megabytes. This does nothing on other systems.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and locks each heap while it works on it.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// The system's name as Node.js spells it, which clients of onputer 0.3 already compare against.
 pub const NAME: &str = if cfg!(windows) {
     "win32"
