@@ -77,7 +77,7 @@ def our_pages(client: Client, file: Path) -> tuple[list[str], list[str]]:
                 lines[int(number)] = lines.get(int(number), "") + text
         if not cut and not read["has_more"]:
             whole = re.sub("</?su[pb]>", "", "\n".join(lines.values()).replace("<br>", "\n"))
-            return re.split(r"(?m)^--- page \d+(?: \(picture\))? ---$", whole)[1:], read.get("warnings", [])
+            return re.split(r"(?m)^--- page \d+(?: \([a-z ]+\))? ---$", whole)[1:], read.get("warnings", [])
         line, column = (int(cut[1]), int(cut[2])) if cut else (read["next_line"], 1)
 
 
