@@ -86,5 +86,9 @@ fn by_path<'a>(selection: &'a Selection, changes: impl Iterator<Item = &'a Recor
 }
 
 fn under<'a>(changes: &ChangesByPath<'a>, path: &str) -> impl Iterator<Item = &'a RecordedChange> {
-    changes.get(path).into_iter().flatten().copied()
+    let found: &[&RecordedChange] = match changes.get(path) {
+        Some(found) => found,
+        None => &[],
+    };
+    found.iter().copied()
 }

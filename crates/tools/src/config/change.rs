@@ -59,12 +59,18 @@ impl ConfigFile {
     /// Whether the meaning of a path in the file depends on the current directory.
     pub fn has_relative_paths(&self) -> bool {
         let keys = Value::Object(self.keys.clone());
-        let lists = ["/roots", "/skillRoots", "/sandbox/read", "/sandbox/write"].iter();
-        let listed = lists.filter_map(|list| keys.pointer(list)?.as_array()).flatten();
-        let entries = keys["owngit"].as_array().into_iter().flatten();
-        let of_owngit = entries.flat_map(|entry| ["root", "passwordFile", "credentialFile"].map(|key| &entry[key]));
-        let mut paths = listed.chain(of_owngit).chain(keys.get("historyDir")).filter_map(Value::as_str);
-        paths.any(|path| expand_home(Path::new(path)).is_relative())
+        let mut paths = vec![&keys["historyDir"]];
+        for list in [&keys["roots"], &keys["skillRoots"], &keys["sandbox"]["read"], &keys["sandbox"]["write"]] {
+            if let Value::Array(listed) = list {
+                paths.extend(listed);
+            }
+        }
+        if let Value::Array(entries) = &keys["owngit"] {
+            for entry in entries {
+                paths.extend([&entry["root"], &entry["passwordFile"], &entry["credentialFile"]]);
+            }
+        }
+        paths.into_iter().filter_map(Value::as_str).any(|path| expand_home(Path::new(path)).is_relative())
     }
 
     /// The file must have passed its check, so that each key has its type.
